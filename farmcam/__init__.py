@@ -1,0 +1,1 @@
+"""Tells individual cows apart from barn cameras and logs each sighting."""

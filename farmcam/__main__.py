@@ -1,0 +1,5 @@
+"""`python -m farmcam` is the `farmcam` command."""
+
+from farmcam.cli.main import main
+
+main()

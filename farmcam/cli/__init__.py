@@ -1,0 +1,1 @@
+"""The command line. Modules here import their libraries inside the command, so `--help` stays quick."""

@@ -1,0 +1,1 @@
+"""From pictures to names: detect, track, embed, and match against the gallery."""

@@ -1,0 +1,1 @@
+"""Training, evaluating and exporting models. The only package that imports torch."""

@@ -1,0 +1,1 @@
+"""The simulated barn and the device emulators."""

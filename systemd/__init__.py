@@ -1,0 +1,1 @@
+"""The unit, sysusers, udev and sysctl files, as package data."""

@@ -1,0 +1,33 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real cattle pictures."""
+    folder = Path(os.environ.get("FARMCAM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real data at {folder}: set FARMCAM_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def farmcam():
+    """Run the command in a process of its own, as a user does."""
+
+    def run(*arguments, check=True, **options):
+        command = [sys.executable, "-m", "farmcam", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    return run
