@@ -1,0 +1,1 @@
+"""From the lens to the capture queue. Nothing here touches the database or a model."""
