@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from farmcam.errors import FarmcamError
 from farmcam.settings.section import Section
 from farmcam.settings.stations import Station, StationName
+from farmcam.settings.web import WebSettings
 
 
 def machine_zone_name() -> str:
@@ -23,6 +24,7 @@ def machine_zone_name() -> str:
 class Settings(Section):
     timezone: str = Field(default_factory=machine_zone_name)
     stations: dict[StationName, Station] = {}
+    web: WebSettings = WebSettings()
 
     @property
     def zone(self) -> ZoneInfo:
