@@ -50,7 +50,7 @@ def _rays(lens: Lens, rows: int, columns: int) -> Floats:
 
 @dataclass(frozen=True)
 class Orientation:
-    """What `orientation.yml` holds: the colour lens, and the move from the depth camera's frame to its own."""
+    """What `orientation.yml` holds: the colour lens, and the move from the depth frame to its own."""
 
     lens: Lens
     rotation_rad: tuple[float, ...] = (0.0, 0.0, 0.0)

@@ -149,7 +149,7 @@ class Head(Device):
 
 @dataclass(frozen=True)
 class BeamLevels:
-    """Which beams were broken at `at_s`, in the order of the settings. Polarity is applied, debounce is not."""
+    """Which beams were broken at `at_s`, in the settings' order. Polarity is applied, debounce is not."""
 
     broken: tuple[bool, ...]
     at_s: float

@@ -10,15 +10,19 @@ from farmcam.hardware.contracts import Beams, Camera, DepthCamera, Head, Rail
 
 
 def make_camera(settings: kinds.RealCameraSettings, base: Path) -> Camera:
-    from farmcam.hardware import cameras
-
     match settings:
         case kinds.FileCameraSettings():
-            return cameras.FileCamera(base / settings.path, settings.loop)
+            from farmcam.hardware.cameras.file import FileCamera
+
+            return FileCamera(base / settings.path, settings.loop)
         case kinds.UsbCameraSettings():
-            return cameras.UsbCamera(settings)
+            from farmcam.hardware.cameras.usb import UsbCamera
+
+            return UsbCamera(settings)
         case kinds.RtspCameraSettings():
-            return cameras.RtspCamera(settings)
+            from farmcam.hardware.cameras.rtsp import RtspCamera
+
+            return RtspCamera(settings)
 
 
 def make_depth_camera(settings: kinds.RealDepthCameraSettings, base: Path) -> DepthCamera:
@@ -26,7 +30,7 @@ def make_depth_camera(settings: kinds.RealDepthCameraSettings, base: Path) -> De
         from farmcam.hardware.helios import HeliosKit
 
         return HeliosKit(settings, base)
-    from farmcam.hardware.cameras import ColourOnly
+    from farmcam.hardware.cameras.live import ColourOnly
 
     return ColourOnly(make_camera(settings, base))
 
@@ -45,12 +49,16 @@ def make_head(settings: kinds.RealHeadSettings) -> Head:
 
 
 def make_beams(settings: kinds.RealBeamsSettings) -> Beams:
-    from farmcam.hardware import beams
-
     match settings:
         case kinds.GpioBeamsSettings():
-            return beams.GpioBeams(settings)
+            from farmcam.hardware.beams.gpio import GpioBeams
+
+            return GpioBeams(settings)
         case kinds.SerialBeamsSettings():
-            return beams.SerialBeams(settings)
+            from farmcam.hardware.beams.modem_lines import SerialBeams
+
+            return SerialBeams(settings)
         case kinds.ModbusBeamsSettings():
-            return beams.ModbusBeams(settings)
+            from farmcam.hardware.beams.modbus import ModbusBeams
+
+            return ModbusBeams(settings)

@@ -1,5 +1,6 @@
 """How devices fail, and how to say so without giving a password away."""
 
+import errno
 import re
 
 from farmcam.errors import FarmcamError
@@ -37,3 +38,14 @@ class SafetyStop(DeviceError):
 
 class EndOfFootage(DeviceError):
     """A file camera has played its last frame. Not a fault: opening it again starts the file over."""
+
+
+def why_not_opened(name: str, error: OSError, listing: str, group: str) -> DeviceError:
+    """The cause and the fix for a device node that will not open."""
+    if error.errno in (errno.EAGAIN, errno.EBUSY):
+        return DeviceBusy(f"{name}: in use by another process")
+    if error.errno == errno.ENOENT:
+        return DeviceError(f"{name}: not there; plug it in, or take its name from {listing}")
+    if error.errno in (errno.EACCES, errno.EPERM):
+        return DeviceError(f"{name}: permission denied; add this user to the {group} group")
+    return DeviceError(f"{name}: {error.strerror or error}; check its name in {listing}")

@@ -130,6 +130,8 @@ class GrblSettings(SerialSettings):
     # Machine X at position 0. None: wherever homing ends.
     origin_mm: float | None = None
     tolerance_mm: float = Field(1, gt=0, le=100)
+    # How long to wait for the banner of a board that reboots when its port is opened.
+    boot_s: float = Field(2.5, ge=0, le=10)
     timeout_s: Timeout = 3
 
 
@@ -153,8 +155,8 @@ class SerialHeadSettings(SerialSettings, AimedSettings):
     tilt_zero_deg: float = Field(0, ge=-360, le=360)
     pan_sign: Literal[1, -1] = 1
     tilt_sign: Literal[1, -1] = 1
-    # False for a head that never answers: a move is then taken to last `settle_s`.
-    answers: bool = True
+    # None: find out. A move of a head that never answers is taken to last `settle_s`.
+    answers: bool | None = None
     settle_s: float = Field(8, ge=0, le=120)
     tolerance_deg: float = Field(1, gt=0, le=20)
     move_timeout_s: float = Field(60, gt=0, le=600)
@@ -165,6 +167,8 @@ class PelcoDSettings(SerialHeadSettings):
     driver: Literal["pelco-d"] = "pelco-d"
     address: int = Field(1, ge=1, le=255)
     baud: Baud = 2400
+    # Silence after each command. Some heads drop one that comes sooner than 0.3 s after the last.
+    gap_s: float = Field(0.05, ge=0, le=1)
 
 
 class ViscaSettings(SerialHeadSettings):

@@ -1,0 +1,1 @@
+"""The ways a beam reaches the PC: GPIO, serial modem lines and a Modbus input module."""

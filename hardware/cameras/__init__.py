@@ -1,0 +1,1 @@
+"""Cameras that stream: a file, USB and RTSP."""

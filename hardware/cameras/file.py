@@ -1,0 +1,55 @@
+"""A video file played as a camera."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+from farmcam.errors import FarmcamError
+from farmcam.hardware.contracts import Camera, DeviceError, EndOfFootage, Frame
+from farmcam.hardware.video import VideoFile
+
+# A time-lapse, or a recording made on motion only, must not look like a camera that hangs.
+_MAX_GAP_S = 2.0
+
+
+class FileCamera(Camera):
+    """Plays at the file's own pace. It waits for a slow reader, so every run keeps the same frames."""
+
+    def __init__(self, path: Path, loop: bool) -> None:
+        self._path = path
+        self._loop = loop
+        self._frames: Generator[Frame] | None = None
+
+    def open(self) -> None:
+        self.close()
+        try:
+            self._frames = self._play(VideoFile(self._path))
+        except FarmcamError as error:
+            raise DeviceError(str(error)) from None
+
+    def close(self) -> None:
+        if self._frames:
+            self._frames.close()
+        self._frames = None
+
+    def grab(self) -> Frame:
+        if self._frames is None:
+            raise DeviceError(f"{self._path}: not open")
+        try:
+            return next(self._frames)
+        except StopIteration:
+            raise EndOfFootage(f"{self._path}: played to its end") from None
+        except FarmcamError as error:
+            raise DeviceError(str(error)) from None
+
+    def _play(self, video: VideoFile) -> Generator[Frame]:
+        number, due = 0, 0.0
+        while number == 0 or self._loop:
+            previous_s = -1 / video.fps
+            for frame in video.frames():
+                now = time.monotonic()
+                due = max(now, due + min(frame.at_s - previous_s, _MAX_GAP_S))
+                time.sleep(due - now)
+                previous_s, frame.at_s, frame.number = frame.at_s, due, number
+                number += 1
+                yield frame
