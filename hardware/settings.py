@@ -116,7 +116,7 @@ class HeliosSettings(DeviceSettings):
 
 
 class SimRailSettings(Simulated):
-    length_m: float = Field(8, gt=0, le=500)
+    length_m: float = Field(5, gt=0, le=500)
     speed_m_s: RailSpeed = 0.5
 
 

@@ -1,0 +1,1 @@
+"""What happens in the barn: who stands or walks where, as a pure function of seed and time."""
