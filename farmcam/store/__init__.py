@@ -1,0 +1,1 @@
+"""The farm's record: tables, transactions, queries, corrections, backups and retention."""

@@ -1,0 +1,1 @@
+"""One module for each revision of the schema, oldest first. A released one never changes."""
