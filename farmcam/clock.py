@@ -25,6 +25,9 @@ class Clock:
     def monotonic(self) -> float:
         return time.monotonic()
 
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
     def at(self, monotonic_s: float) -> datetime:
         """The date of an instant on the monotonic clock."""
         return self.now() + timedelta(seconds=monotonic_s - self.monotonic())

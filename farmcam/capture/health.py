@@ -23,6 +23,8 @@ class StationPulse(Record):
     """The opening that the station is in, with any extension."""
     ready: bool = False
     outages: tuple[Outage, ...] = ()
+    unmended: tuple[str, ...] = ()
+    """Faults that were still there when its last window closed."""
 
 
 class ProcessPulse(Record):
@@ -36,8 +38,8 @@ class Pulse(Record):
 
     pid: int
     started_at: AwareDatetime
-    stations: dict[str, StationPulse] = {}
-    processes: dict[str, ProcessPulse] = {}
+    stations: dict[str, StationPulse]
+    processes: dict[str, ProcessPulse]
     """`worker`, `web`, `station NAME`, and any housekeeping job under way."""
     problems: tuple[str, ...] = ()
 
@@ -115,6 +117,7 @@ def _station_health(
     else:
         state = "capturing" if own.ready else "starting"
     faults = [f"{outage.cause}: {outage.reason}" for outage in own.outages if outage.cause != "paused"]
+    faults += [f"in its last window, {fault}" for fault in own.unmended]
     picture = latest_picture(home, name)
     picture_at = datetime.fromtimestamp(picture.stat().st_mtime, UTC) if picture.exists() else None
     return StationHealth(

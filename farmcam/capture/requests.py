@@ -19,6 +19,10 @@ def request_window(home: Home, station: str, now: datetime, length: timedelta) -
     return span
 
 
+def withdraw_request(home: Home, station: str) -> None:
+    _file(home, station).unlink(missing_ok=True)
+
+
 def requested_window(home: Home, station: str) -> Span | None:
     try:
         return _SPAN.validate_json(_file(home, station).read_bytes())

@@ -212,7 +212,7 @@ class Spool:
         recovered = []
         for capture in self.in_progress(station):
             folder = capture.folder
-            with suppress(LockHeld, FileNotFoundError):
+            with suppress(LockHeld, OSError):  # What a full disk holds back is recovered later.
                 age_s = abs(time.time() - folder.stat().st_mtime)
                 if not (folder / MANIFEST).exists() and age_s < _BEING_CREATED_S:
                     continue

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator, model_validator
 
 from farmcam.errors import FarmcamError
+from farmcam.settings.daemon import DaemonSettings
 from farmcam.settings.section import Section
 from farmcam.settings.stations import Station, StationName
 from farmcam.settings.web import WebSettings
@@ -23,7 +24,8 @@ def machine_zone_name() -> str:
 
 class Settings(Section):
     timezone: str = Field(default_factory=machine_zone_name)
-    stations: dict[StationName, Station] = {}
+    stations: dict[StationName, Station] = Field(default_factory=dict)
+    daemon: DaemonSettings = DaemonSettings()
     web: WebSettings = WebSettings()
 
     @property
