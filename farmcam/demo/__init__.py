@@ -1,0 +1,1 @@
+"""Simulated farms in a real home: `farmcam demo`, and the records that benchmarks start from."""
