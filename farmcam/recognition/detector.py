@@ -68,7 +68,7 @@ def chosen(
     score_threshold: float,
     iou_threshold: float,
 ) -> Detections:
-    """From a network's (n, 4) boxes and (n, classes) scores to one detection an animal, cut to the picture."""
+    """From (n, 4) boxes and (n, classes) scores to one detection an animal, cut to the picture."""
     score = class_scores.max(axis=1)
     rows = np.flatnonzero(score >= score_threshold)
     boxes = xyxy[rows].clip(0, np.tile(picture_wh, 2))

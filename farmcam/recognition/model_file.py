@@ -23,8 +23,8 @@ class ModelError(FarmcamError):
 
 
 def silence_telemetry() -> None:
-    """Call before importing OpenVINO or NNCF, which otherwise report their use to Intel."""
-    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    """Call before importing OpenVINO, NNCF or ONNX Runtime, which otherwise report their use."""
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class ModelFile:

@@ -20,6 +20,7 @@ from farmcam.errors import FarmcamError
 from farmcam.files import write_durably
 from farmcam.recognition.detector import SIDE_MULTIPLE, padded_side
 from farmcam.recognition.model_file import FORMAT, METADATA_KEY, ModelFile
+from farmcam.training.cost import cost_of
 from farmcam.training.nets.detector_net import DetectorNet
 from farmcam.training.weights import Card
 
@@ -41,7 +42,7 @@ def export_model(
     any_size: bool = False,
     half: bool = False,
 ) -> float:
-    """Export a net that takes (batch, height, width, 3) uint8 BGR, and return its `disagreement` on `pictures`.
+    """Export a net that takes (batch, height, width, 3) uint8 BGR. Returns its `disagreement` on `pictures`.
 
     Any batch size will run, and with `any_size` any height and width. `half` stores the weights as float16,
     which halves the file; they still run as float32. A file that disagrees with the net is not written.
@@ -72,10 +73,13 @@ def export_detector(net: DetectorNet, card: Card, path: Path, *, half: bool = Fa
 
 
 def detector_metadata(net: DetectorNet, card: Card) -> dict[str, Any]:
+    side = padded_side(card.long_side)
+    cost = cost_of(net, card.input_wh or (side, side))._asdict()
     return {
         "class_names": net.class_names,
         "architecture": net.architecture.model_dump(),
         **card.model_dump(),
+        **cost,
     }
 
 

@@ -17,4 +17,4 @@ class Sample(NamedTuple):
 
 
 SampleSource = Callable[[int, int], Sample]
-"""A pure function of (index, seed). A step takes `batch` consecutive indices, whose pictures share one size."""
+"""A pure function of (index, seed). A step takes consecutive indices, whose pictures share one size."""

@@ -22,6 +22,7 @@ class Card(BaseModel):
     """What travels with the weights into the exported model: how to use them, and where they came from."""
 
     long_side: int = Field(ge=32)
+    input_wh: tuple[int, int] | None = None  # The padded size it was trained at, at which FLOPs are counted.
     score_threshold: float = Field(0.4, gt=0, lt=1)
     iou_threshold: float = Field(0.65, gt=0, le=1)
     provenance: dict[str, Any] = {}

@@ -85,7 +85,7 @@ class AnchoredHead(nn.Module):
             if self.classes > 1 and len(matched):
                 one_hot = functional.one_hot(targets.class_id[picture, label], self.classes).float()
                 classification = classification + cross_entropy(matched[:, 5:], one_hot)
-        # As upstream, the gains follow the input's area and the number of classes, since both terms are means.
+        # As upstream, the gains follow the input's area and the number of classes, since both are means.
         area_share = math.prod(targets.picture_wh) / PUBLISHED_SIDE**2
         return {
             "box": _NOMINAL_BATCH * _BOX_GAIN * box,

@@ -91,6 +91,6 @@ class Cbam(nn.Module):
 
 
 def _sample_variance(squares: Tensor, axes: list[int]) -> Tensor:
-    """Divides by n - 1, and by 1 for a single element. As a tensor, n follows the input's size once exported."""
+    """Divides by n - 1, or by 1 for a lone element. As a tensor, n follows the input's size once exported."""
     count = torch.ones((), device=squares.device) * squares.shape[axes[0]] * squares.shape[axes[1]]
     return squares.sum(axes, keepdim=True) / (count - 1).clamp(min=1)

@@ -17,7 +17,7 @@ from farmcam.training.nets.necks import BiFpn, PathAggregation
 
 
 class DetectorNet(nn.Module):
-    """From (batch, height, width, 3) BGR pictures, with sides in multiples of 32, to boxes and class scores."""
+    """From (batch, height, width, 3) BGR, with sides in multiples of 32, to boxes and class scores."""
 
     def __init__(self, architecture: Architecture, class_names: Sequence[str] = (ANY_COW,)):
         super().__init__()
@@ -55,12 +55,17 @@ class DetectorNet(nn.Module):
 
     @classmethod
     def fresh(
-        cls, architecture: Architecture, class_names: Sequence[str] = (ANY_COW,), seed: int = 0
+        cls,
+        architecture: Architecture,
+        class_names: Sequence[str] = (ANY_COW,),
+        seed: int = 0,
+        *,
+        pretrained: bool = True,
     ) -> Self:
         """A net to train: seeded, and with the ImageNet backbone if it has one."""
         torch.manual_seed(seed)
         net = cls(architecture, class_names)
-        if isinstance(net.backbone, MobileNet):
+        if pretrained and isinstance(net.backbone, MobileNet):
             net.backbone.load_pretrained()
         return net
 

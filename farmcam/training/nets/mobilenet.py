@@ -3,16 +3,12 @@
 import re
 from typing import Self
 
-import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from farmcam.errors import FarmcamError
 from farmcam.training.nets.layers import Activation, ConvUnit
+from farmcam.training.nets.pretrained import ImageNetInput, published_weights
 
 PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"  # ImageNet-1k, Apache-2.0
-_IMAGENET_MEAN_BGR = (103.53, 116.28, 123.675)
-_IMAGENET_DEVIATION_BGR = (57.375, 57.12, 58.395)
 
 # The kernel before the expansion, the kernel after it (0 for none), and the expansion.
 _STRIDE_16_BLOCKS = ((5, 5, 3), (0, 3, 2), (0, 3, 2), (0, 3, 2), (0, 3, 2), (3, 0, 4))
@@ -51,13 +47,10 @@ class MobileNet(nn.Module):
     """From (batch, 3, height, width) BGR in 0-255 to the maps of its five stages, at strides 2 to 32."""
 
     widths = (32, 32, 64, 96, 128)
-    mean: Tensor
-    deviation: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN_BGR).view(1, 3, 1, 1), False)
-        self.register_buffer("deviation", torch.tensor(_IMAGENET_DEVIATION_BGR).view(1, 3, 1, 1), False)
+        self.standardise = ImageNetInput()
         self.stages = nn.ModuleList(
             [
                 _unit(3, 32, 3, 2),
@@ -69,27 +62,17 @@ class MobileNet(nn.Module):
         )
 
     def forward(self, bgr: Tensor) -> list[Tensor]:
-        maps = [(bgr - self.mean) / self.deviation]
+        maps = [self.standardise(bgr)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps[1:]
 
     def load_pretrained(self) -> Self:
         """Take the ImageNet weights, downloading them on first use."""
-        weights = {_our_name(name): tensor for name, tensor in published_weights().items()}
+        weights = {_our_name(name): tensor for name, tensor in published_weights(PRETRAINED).items()}
         weights["stages.0.conv.weight"] = weights["stages.0.conv.weight"].flip(1)  # They were trained on RGB.
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
         return self
-
-
-def published_weights() -> dict[str, Tensor]:
-    from huggingface_hub import constants, hf_hub_download
-
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    try:
-        return load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-    except OSError as error:
-        raise FarmcamError(f"cannot download {PRETRAINED}: {' '.join(str(error).split())}") from None
 
 
 def _our_name(name: str) -> str:

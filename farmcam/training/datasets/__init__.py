@@ -1,0 +1,1 @@
+"""Labelled pictures: reading, writing, making and splitting them. Nothing here needs torch."""
