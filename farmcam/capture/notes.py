@@ -73,5 +73,9 @@ def pending(home: Home) -> list[tuple[Path, Note]]:
     return notes
 
 
+def any_pending(home: Home) -> bool:
+    return bool(_names(home.queue / "notes"))
+
+
 def _names(folder: Path) -> list[str]:
     return [name for name in names_in(folder) if name.endswith(".json") and name[:-5].isdecimal()]

@@ -3,7 +3,7 @@
 from farmcam.capture.glance import Glance
 
 # `benchmarks/stall_margin.py` prints the scores on either side of this.
-IN_PLACE_SCORE = 0.6
+IN_PLACE_SCORE = 0.4
 # Headlocks repeat along a pen, so one step can look like none. Several in a row cannot.
 _STEPS = 3
 

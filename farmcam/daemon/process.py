@@ -79,6 +79,14 @@ class Process:
                 self.stop(_LAST_WORDS_S)
         return reports, has_ended
 
+    def has_ended(self) -> bool:
+        """`check`, for a process whose reports and silence no longer matter."""
+        return self.check(float("inf"))[1]
+
+    @property
+    def has_spoken(self) -> bool:
+        return self._heard_at_s is not None
+
     @property
     def failure(self) -> str | None:
         """Once it has ended: what went wrong, if anything did."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import datetime
 
+from farmcam.capture import notes
 from farmcam.capture.health import ProcessPulse, Pulse, write_pulse
 from farmcam.capture.schedule import next_span
 from farmcam.capture.spool import Spool
@@ -33,6 +34,9 @@ _IDLE_TICK_S = 1.0
 # A long migration goes on behind the stations, so that it costs no capture.
 _WAIT_FOR_DATABASE_S = 15.0
 _RECOVER_EVERY_S = 20.0
+_LAST_NOTES_S = 3.0
+# The worker and the web server lose nothing by being killed.
+_SERVICES_STOP_S = 7.0
 # Recognition gives way to the stations, whose timing matters to the millisecond.
 _NICENESS = {"worker": 5, "web": 5}
 
@@ -95,7 +99,7 @@ class Supervisor:
             self._check_preparation()
 
     def _check_preparation(self) -> None:
-        if self._preparation and self._preparation.check(float("inf"))[1]:
+        if self._preparation and self._preparation.has_ended():
             refusal, self._preparation = self._preparation.refusal, None
             if refusal is not None:
                 raise FarmcamError(refusal)
@@ -213,14 +217,20 @@ class Supervisor:
         for keeper in keepers:
             keeper.leave(now)
         self._ledger.save(now, force=True)
+        # A station that has to be killed is followed by a process that stops its rail.
+        self._wait_for([keeper.has_left for keeper in keepers], STOP_WITHIN_S + 10)
+        if (worker := self._services["worker"].process) and worker.has_spoken:
+            self._wait_for([lambda: not notes.any_pending(self.home)], _LAST_NOTES_S)
         others = [self._preparation, *self._housekeeping.running.values()]
         processes = list(filter(None, [*others, *(slot.process for slot in self._services.values())]))
         for process in processes:
-            process.stop()
-        # A station that has to be killed is followed by a process that stops its rail.
-        deadline_s = time.monotonic() + 2 * STOP_WITHIN_S
-        while (keepers or processes) and time.monotonic() < deadline_s:
-            self._alarm.sleep(0.02)
-            keepers = [keeper for keeper in keepers if not keeper.has_left()]
-            processes = [process for process in processes if not process.check(float("inf"))[1]]
+            process.stop(_SERVICES_STOP_S)
+        self._wait_for([process.has_ended for process in processes], _SERVICES_STOP_S + 1)
         self._alarm.close()
+
+    def _wait_for(self, conditions: list[Callable[[], bool]], timeout_s: float) -> None:
+        deadline_s = time.monotonic() + timeout_s
+        while (
+            conditions := [is_met for is_met in conditions if not is_met()]
+        ) and time.monotonic() < deadline_s:
+            self._alarm.sleep(0.02)

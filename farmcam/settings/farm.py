@@ -10,6 +10,7 @@ from farmcam.errors import FarmcamError
 from farmcam.settings.daemon import DaemonSettings
 from farmcam.settings.section import Section
 from farmcam.settings.stations import Station, StationName
+from farmcam.settings.store import BackupSettings, DatabaseSettings, RetentionSettings
 from farmcam.settings.web import WebSettings
 
 
@@ -27,6 +28,9 @@ class Settings(Section):
     stations: dict[StationName, Station] = Field(default_factory=dict)
     daemon: DaemonSettings = DaemonSettings()
     web: WebSettings = WebSettings()
+    database: DatabaseSettings = DatabaseSettings()
+    retention: RetentionSettings = RetentionSettings()
+    backup: BackupSettings = BackupSettings()
 
     @property
     def zone(self) -> ZoneInfo:

@@ -1,0 +1,98 @@
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from farmcam.daemon.install import DESTINATIONS, hidden_part
+from farmcam.settings import parse_settings
+from tests.daemon.rig import NO_PAGES, Daemon, cow_camera, usb_station
+
+UNIT = DESTINATIONS["farmcam.service"]
+
+
+def need(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"no {', '.join(missing)}")
+
+
+def output_of(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+
+
+def test_the_unit_verifies_and_its_sandbox_scores_well(folder, farmcam):
+    need("systemd-analyze")
+    farmcam("service", "install", "--root", folder)
+    assert all((folder / path).is_file() for path in DESTINATIONS.values())
+    assert parse_settings((folder / "var/lib/farmcam/farmcam.toml").read_text()).stations == {}
+    verified = subprocess.run(["systemd-analyze", "verify", folder / UNIT], capture_output=True, text=True)
+    assert verified.returncode == 0 and "farmcam" not in verified.stderr
+    report = output_of("systemd-analyze", "security", "--offline=true", folder / UNIT)
+    assert float(re.search(r"Overall exposure level.*: ([\d.]+)", report)[1]) <= 2.5
+
+
+def test_every_example_in_the_starter_settings_is_valid():
+    from farmcam import daemon
+
+    text = Path(daemon.__file__).with_name("starter.toml").read_text().replace("@TIMEZONE@", "UTC")
+    examples = re.sub(r"(?m)^# (?=\[|\w+ = )", "", text)
+    assert [station.kind for station in parse_settings(examples).stations.values()] == [
+        "fixed",
+        "rail",
+        "lane",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("python", "home", "words"),
+    [
+        ("/opt/farmcam/bin/python", "/var/lib/farmcam", None),
+        ("/home/jo/.venv/bin/python", "/var/lib/farmcam", "hides /home; install farmcam under /opt"),
+        ("/opt/farmcam/bin/python", "/root/farm", "hides /root; use another home"),
+    ],
+)
+def test_a_place_that_the_sandbox_hides_is_named(python, home, words):
+    problem = hidden_part(Path(python), Path(home))
+    assert problem is None if words is None else words in problem
+
+
+def test_the_installed_command_runs_unprivileged_and_its_group_can_always_query(folder, farmcam):
+    need("systemd-sysusers", "systemd-tmpfiles", "setpriv", "sqlite3")
+    if os.geteuid() != 0:
+        pytest.skip("becoming other users needs root")
+    folder.chmod(0o755)
+    root, home = folder / "root", folder / "home"
+    farmcam("service", "install", "--root", root, "--home", home)
+    output_of("systemd-sysusers", f"--root={root}")
+    output_of("systemd-tmpfiles", "--create", f"--root={root}")
+    (root / home.relative_to("/")).rename(home)
+    user, group = re.search(r"(?m)^farmcam:x:(\d+):(\d+)", (root / "etc/passwd").read_text()).groups()
+    unit = dict(re.findall(r"(?m)^(\w+)=(.*)", (root / UNIT).read_text()))
+    as_service = ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups", "--no-new-privs"]
+    as_member = ["setpriv", "--reuid=60001", "--regid=60001", f"--groups={group}"]
+    as_stranger = ["setpriv", "--reuid=60002", "--regid=60002", "--clear-groups"]
+    if subprocess.run([*as_service, sys.executable, "-P", "-c", "import farmcam"], check=False).returncode:
+        pytest.skip("this checkout or its Python is not readable by other users")
+    count = ["sqlite3", home / "farmcam.db", "SELECT count(*) FROM cow_sightings"]
+
+    daemon = Daemon(
+        home,
+        NO_PAGES + usb_station("pen", folder / "camera"),
+        prefix=as_service,
+        command=shlex.split(unit["ExecStart"]),
+        cwd=unit["WorkingDirectory"],
+        umask=int(unit["UMask"], 8),
+        env={"HOME": str(home), "PATH": os.defpath},
+    )
+    with cow_camera(folder / "camera"):
+        (folder / "camera").chmod(0o666)
+        with daemon:
+            daemon.wait(lambda: any(daemon.spool.kept()), "a capture to be recorded")
+            assert int(output_of(*as_member, *count)) > 0
+            output_of(*as_member, sys.executable, "-P", "-m", "farmcam", "pause", "pen", "--home", home)
+    assert int(output_of(*as_member, *count)) > 0
+    assert subprocess.run([*as_stranger, *count], capture_output=True, check=False).returncode != 0
