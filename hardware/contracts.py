@@ -119,6 +119,10 @@ class Aim:
     pan_deg: float
     tilt_deg: float
 
+    @property
+    def is_in_range(self) -> bool:
+        return -180 <= self.pan_deg <= 180 and -90 <= self.tilt_deg <= 180
+
 
 class Head(Device):
     """A pan-tilt head. Moves start at once and are then polled with `arrived()`."""

@@ -1,6 +1,7 @@
-"""One GigE Vision camera on software trigger, through Aravis. It is opened by address: nothing is broadcast."""
+"""One GigE Vision camera on software trigger, through Aravis. Opened by address, with no broadcast."""
 
 import socket
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,6 +16,9 @@ Node = bool | int | float | str
 SOCKET_BUFFER_BYTES = 16 * 2**20
 _CONTROL_PORT = 3956
 _BUFFERS = 3
+# Aravis reads a camera's description with one parser for the whole process, and corrupts memory if two
+# threads open cameras at once.
+_opening = threading.Lock()
 _SOFTWARE_TRIGGER = {
     "AcquisitionMode": "Continuous",
     "TriggerSelector": "FrameStart",
@@ -53,17 +57,20 @@ class GigeCamera:
     """Made connected. After any failure but `IncompleteFrame`, close it and make another."""
 
     def __init__(self, address: str, timeout_s: float) -> None:
-        self._aravis, gio, self._glib = _libraries()
+        with _opening:
+            self._aravis, gio, self._glib = _libraries()
         self.address = address
         self._timeout_s = timeout_s
         self._stream: Any = None
         self._is_reachable = True
+        self._tells_when_armed = False
         try:
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
                 probe.connect((address, _CONTROL_PORT))  # Sends nothing: it only picks our interface.
                 ours = probe.getsockname()[0]
-            device = self._aravis.GvDevice.new(*map(gio.InetAddress.new_from_string, (ours, address)))
-            self._camera = self._aravis.Camera.new_with_device(device)
+            with _opening:
+                device = self._aravis.GvDevice.new(*map(gio.InetAddress.new_from_string, (ours, address)))
+                self._camera = self._aravis.Camera.new_with_device(device)
         except (OSError, self._glib.Error):
             raise DeviceError(f"{address}: no camera answers; check its PoE, cable and address") from None
         # Opening succeeds even when another process has the camera.
@@ -137,10 +144,10 @@ class GigeCamera:
 
     def close(self) -> None:
         """Takes some seconds if the camera has gone."""
-        if self._stream is not None and self._is_reachable:
-            with suppress(DeviceError):
-                self.stop()
-        # Aravis gives up control when the last reference goes.
+        if self._camera is not None and self._is_reachable:
+            with suppress(self._glib.Error):
+                self._camera.stop_acquisition()
+                self._camera.get_device().leave_control()
         self._stream = self._camera = None
 
     @contextmanager
@@ -148,5 +155,5 @@ class GigeCamera:
         try:
             yield
         except self._glib.Error as error:
-            self._is_reachable = False
+            self._is_reachable = error.code != self._aravis.DeviceError.TIMEOUT
             raise DeviceError(f"{self.address}: could not {doing}: {error.message}") from None

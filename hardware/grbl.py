@@ -15,7 +15,6 @@ from farmcam.hardware.serial_line import SerialLine
 from farmcam.hardware.settings import GrblSettings
 
 _STATUS, _RESET, _JOG_CANCEL, _FEED_HOLD = b"?", b"\x18", b"\x85", b"!"
-_POLL_S = 0.2  # GRBL asks for at most five reports a second.
 _REPORTS_PER_OFFSET = 31  # The work offset comes in at least one report in thirty.
 _OVERDUE_S = 5.0
 
@@ -81,10 +80,12 @@ class GrblRail(Rail):
             self._line.close()
         self._forget()
 
-    def advice(self) -> list[str]:
-        """Safeguards that are off in the controller, for commissioning."""
+    def advice(self) -> list[tuple[str, str]]:
+        """The controller's safeguards that are off, each with its fix."""
         guards = {_SOFT_LIMITS: "soft limits", _HARD_LIMITS: "hard limits"}
-        return [f"{name} are off: set ${key}=1" for key, name in guards.items() if not self._setting(key)]
+        return [
+            (f"{name} are off", f"set ${key}=1") for key, name in guards.items() if not self._setting(key)
+        ]
 
     def home(self) -> None:
         self._require(RailState.UNHOMED, RailState.IDLE)
@@ -123,7 +124,7 @@ class GrblRail(Rail):
         self._listen(wait=False)
         if self._state is RailState.HOMING:
             self._follow_homing()
-        elif time.monotonic() - self._asked_at >= _POLL_S:
+        elif time.monotonic() - self._asked_at >= self._settings.poll_s:
             self._poll()
             if self._state is RailState.MOVING:
                 self._follow_move()
@@ -220,7 +221,7 @@ class GrblRail(Rail):
             if report and report.work_x is not None and self._work_offset is not None:
                 return (report.work_x + self._work_offset) * unit_mm
             self._poll()
-        self._fail("reports no machine position; set $10=1")
+        raise DeviceError(f"{self._line.name}: reports no machine position; set $10=1")
 
     def _require(self, *states: RailState) -> None:
         self._listen(wait=False)
@@ -229,7 +230,7 @@ class GrblRail(Rail):
         self._poll()
 
     def _poll(self) -> None:
-        time.sleep(max(0.0, self._asked_at + _POLL_S - time.monotonic()))
+        time.sleep(max(0.0, self._asked_at + self._settings.poll_s - time.monotonic()))
         self._listen(wait=False)  # A report that is already here is not the answer.
         self._asked_at = time.monotonic()
         self._line.write(_STATUS)
@@ -294,7 +295,7 @@ class GrblRail(Rail):
     def _halt(self, cause: str) -> NoReturn:
         self._state = RailState.UNHOMED
         self._halted = SafetyStop(
-            f"{self._line.name}: the rail stopped: {cause}. Check it, reset the controller, then resume the station"
+            f"{self._line.name}: the rail stopped: {cause}; inspect it, and reset its controller"
         )
         with suppress(DeviceError):
             self._line.write(_JOG_CANCEL)

@@ -28,8 +28,12 @@ _FIT_POINTS = 300
 _FIT_ERROR_PX = 1.0
 
 
+def bytes_per_pixel(pixel_format: int) -> int:
+    return (pixel_format >> 16 & 0xFF) // 8
+
+
 def _checked(raw: RawFrame, dtype: type[np.generic]) -> NDArray[np.generic]:
-    size = raw.width * raw.height * (raw.pixel_format >> 16 & 0xFF) // 8
+    size = raw.width * raw.height * bytes_per_pixel(raw.pixel_format)
     if not 0 < size <= len(raw.data):
         raise DeviceError(f"a frame of {raw.width}x{raw.height} came with {len(raw.data)} bytes")
     return np.frombuffer(raw.data, np.uint8, size).view(dtype).reshape(raw.height, raw.width, -1)

@@ -27,7 +27,7 @@ class SerialHead(Head):
     def __init__(self, settings: SerialHeadSettings) -> None:
         self._mount = settings
         self._line = SerialLine(settings.port, settings.baud)
-        # None until it first answers. Kept across reopening: a head that once spoke and is now silent is dead.
+        # None until it first answers. Kept across reopening: a head that has fallen silent is faulty.
         self._must_answer = settings.answers
         self._answers = False
         self._bytes_heard = 0
@@ -72,7 +72,7 @@ class SerialHead(Head):
 
     def aim(self, aim: Aim) -> None:
         mount = self._mount
-        if not (-180 <= aim.pan_deg <= 180 and -90 <= aim.tilt_deg <= 180):
+        if not aim.is_in_range:
             self._fail("pan must be from -180 to 180 degrees, and tilt from -90 to 180")
         self._send_aim(
             mount.pan_zero_deg + mount.pan_sign * aim.pan_deg,
@@ -119,7 +119,7 @@ class SerialHead(Head):
         elif position and now - self._started_at > self._mount.move_timeout_s:
             self.stop()
             self._fail(
-                f"the head did not arrive, and points at pan {position.pan_deg:g}, tilt {position.tilt_deg:g}; "
+                f"the head did not arrive: it is at pan {position.pan_deg:g}, tilt {position.tilt_deg:g}; "
                 "check that nothing blocks it, and its range, zeros and signs"
             )
         return has_arrived

@@ -132,6 +132,8 @@ class GrblSettings(SerialSettings):
     tolerance_mm: float = Field(1, gt=0, le=100)
     # How long to wait for the banner of a board that reboots when its port is opened.
     boot_s: float = Field(2.5, ge=0, le=10)
+    # Stock GRBL asks for at most five status reports a second.
+    poll_s: float = Field(0.2, ge=0.01, le=0.2)
     timeout_s: Timeout = 3
 
 

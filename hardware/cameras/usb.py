@@ -95,7 +95,7 @@ class UsbCamera(LiveCamera):
         fourcc, width, height, fps = (round(capture.get(key)) for key in mode)
         if (fourcc, width, height) != (_MJPG, settings.width, settings.height) or 0 < fps != settings.fps:
             raise DeviceError(
-                f"{self._name}: has no MJPEG mode of {settings.width}x{settings.height} at {settings.fps} fps "
+                f"{self._name}: has no {settings.width}x{settings.height} MJPEG mode at {settings.fps} fps "
                 f"(it gave {width}x{height} at {fps}); set width, height and fps from "
                 "`v4l2-ctl --list-formats-ext`"
             )
