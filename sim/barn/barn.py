@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import cycle, islice
 
+import numpy as np
+
 from farmcam.hardware.calibration import Calibration, Lens, Orientation
 from farmcam.sim.barn.feeding import PLACE_M, PLACES_A_COW, Feeding, feeding
 from farmcam.sim.barn.habits import Routine
@@ -60,12 +62,12 @@ class Barn(ABC):
     def lane_picture(self, at_s: float) -> Picture:
         things = [in_lane(walk, at_s) for walk in self.lane(at_s).in_sight(at_s)]
         pen = in_pen(self.seed, int(at_s // _PEN_SPELL_S), self.pen_cows)
-        return render_lane([*things, *pen], self.conditions(at_s), self.lane_size)
+        return _live(render_lane([*things, *pen], self.conditions(at_s), self.lane_size), at_s)
 
     def rail_picture(self, at_s: float, position_m: float) -> Picture:
         meals = self.feeding(at_s).between(position_m - _REACH_M, position_m + _REACH_M, at_s)
         things = [at_fence(meal, at_s) for meal in meals]
-        return render_rail(things, position_m, self.conditions(at_s), self.rail_size)
+        return _live(render_rail(things, position_m, self.conditions(at_s), self.rail_size), at_s)
 
     def beams(self, at_s: float) -> tuple[bool, ...]:
         """True where a beam is broken."""
@@ -73,6 +75,12 @@ class Barn(ABC):
 
     def next_beam_change_s(self, after_s: float) -> float | None:
         return self.lane(after_s).next_change_s(after_s)
+
+
+def _live(picture: Picture, at_s: float) -> Picture:
+    """A sensor's last bit never holds still, which is how a station tells a quiet scene from a frozen one."""
+    flicker = np.random.default_rng(abs(round(at_s * 1000))).bytes(picture.bgr.size)
+    return replace(picture, bgr=picture.bgr ^ np.frombuffer(flicker, np.uint8).reshape(picture.bgr.shape) & 1)
 
 
 @dataclass(frozen=True, kw_only=True)
