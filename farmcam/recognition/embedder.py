@@ -38,7 +38,7 @@ class Embedder:
         self.version = hashlib.sha256(f"{self._torso.version}{self._coat.version}".encode()).hexdigest()[:12]
 
     def embed(self, crops: Sequence[NDArray[np.uint8]], view: str) -> list[CoatPrint]:
-        """`view` is `back`, or `side` to have the flank told from her heading, or `left` or `right` if known."""
+        """`view` is `back`, `left`, `right`, or `side` to have the flank told from her heading."""
         batches = (crops[start : start + _BATCH] for start in range(0, len(crops), _BATCH))
         return [found for batch in batches for found in self._embed(batch, view)]
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from farmcam.recognition.embedder import CoatPrint
 
-SURE_SCORE = 0.62
+SURE_SCORE = 0.8
 SURE_MARGIN = 0.08
-STRANGER_SCORE = 0.5
+STRANGER_SCORE = 0.68
 PLAIN_LENGTH = 0.75
 _SHORTLIST = 24
 

@@ -1,0 +1,1 @@
+"""The recipes of the shipped models. They learn from renders and the COCO cow photos, and nothing else."""

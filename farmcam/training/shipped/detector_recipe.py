@@ -1,0 +1,109 @@
+"""Trains the shipped detector, on real photos from the side and rendered barns from above."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from farmcam.recognition.detector import PAD_GREY
+from farmcam.sim.noise import Array, Rng
+from farmcam.training.architectures import architecture_named
+from farmcam.training.detector_training import train_detector
+from farmcam.training.loop import Progress, Schedule
+from farmcam.training.nets.detector_net import DetectorNet
+from farmcam.training.nets.mobilenet import PRETRAINED
+from farmcam.training.onnx_export import export_detector
+from farmcam.training.samples import Sample
+from farmcam.training.shipped.exposure import degrade
+from farmcam.training.shipped.photos import Photo
+from farmcam.training.shipped.scenes import Barns
+from farmcam.training.weights import Card
+
+STEPS = 7000
+LONG_SIDE = 320
+SCORE_THRESHOLD = 0.4
+_BATCH = 16
+_REAL_SHARE = 0.5
+# Small crops are cheap; the last steps see pictures about as large as the detector will.
+_EARLY_SIZE, _LATE_SIZE, _LATE_SHARE = (192, 192), (288, 224), 0.2
+# A cow is a target when this much of her shows, and background below the second share.
+_TARGET_SHARE, _BACKGROUND_SHARE = 0.3, 0.08
+_SMALLEST_PX = 12
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    photo: Photo
+    visible_share: Array
+
+
+def _rendered(seed: int, photos: list[Photo], count: int) -> list[_Labelled]:
+    rng = np.random.default_rng((seed, 3))
+    barns = Barns(rng, photos, stock=count // 15 + 1)
+    pictures = (barns.scene(rng) for _ in range(count))
+    return [
+        _Labelled(
+            Photo(picture.bgr, np.array([truth.xyxy for truth in picture.truths], np.float32).reshape(-1, 4)),
+            np.array([truth.visible_share for truth in picture.truths]),
+        )
+        for picture in pictures
+    ]
+
+
+def _area(xyxy: Array) -> Array:
+    area: Array = (xyxy[:, 2:] - xyxy[:, :2]).prod(1)
+    return area
+
+
+def _augmented(rng: Rng, source: _Labelled, size: tuple[int, int], turn_chance: float) -> Sample:
+    bgr, xyxy = source.photo.bgr, source.photo.xyxy
+    shape = np.array(bgr.shape[1::-1])
+    zoom = (LONG_SIDE + max(size)) / 2 / shape.max() * np.exp(rng.normal(0.05, 0.22) + rng.normal(0, 0.07, 2))
+    linear = np.diag(zoom * (rng.choice([-1, 1]), 1))
+    if rng.random() < turn_chance:
+        linear = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), int(rng.integers(1, 4))) @ linear
+    play = np.abs(np.abs(linear) @ shape - size) / 2 + 8
+    move = np.column_stack([linear, np.divide(size, 2) - linear @ shape / 2 + rng.uniform(-play, play)])
+    # Boxes run along pixel edges, while warpAffine counts from pixel centres.
+    on_centres = np.column_stack([linear, move[:, 2] + (linear.sum(1) - 1) / 2])
+    picture = cv2.warpAffine(
+        degrade(rng, bgr, extreme_share=0.2), on_centres, size, borderValue=(PAD_GREY,) * 3
+    )
+    for _ in range(rng.poisson(0.4)):
+        start, end = rng.integers(-size[0], 2 * size[0], (2, 2)).tolist()
+        cv2.line(picture, start, end, (rng.uniform(30, 220),) * 3, int(rng.integers(1, 4)), cv2.LINE_AA)
+
+    whole = np.sort(xyxy.reshape(-1, 2, 2) @ linear.T + move[:, 2], axis=1).reshape(-1, 4)
+    boxes = whole.clip(0, size * 2).astype(np.float32)
+    shown = source.visible_share * _area(boxes) / _area(whole).clip(1)
+    close_up = _area(boxes) > 0.2 * np.prod(size)
+    target = ((shown > _TARGET_SHARE) | close_up) & (np.sqrt(_area(boxes)) > _SMALLEST_PX)
+    ignored = boxes[~target & (shown > _BACKGROUND_SHARE)]
+    return Sample(np.asarray(picture, np.uint8), boxes[target], np.zeros(target.sum(), np.int64), ignored)
+
+
+def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
+    real = [_Labelled(photo, np.ones(len(photo.xyxy))) for photo in photos]
+    rendered = _rendered(seed, photos, min(5000, steps))
+    late_step = round(steps * (1 - _LATE_SHARE))
+
+    def source(index: int, seed: int) -> Sample:
+        rng = np.random.default_rng((seed, 4, index))
+        pool, turn_chance = (real, 0.2) if rng.random() < _REAL_SHARE else (rendered, 0.35)
+        size = _EARLY_SIZE if index // _BATCH < late_step else _LATE_SIZE
+        return _augmented(rng, pool[rng.integers(len(pool))], size, turn_chance)
+
+    net = DetectorNet.fresh(architecture_named("farmcam-s"), seed=seed)
+    net.freeze(2)
+    provenance = {"backbone": PRETRAINED, "data": "simulator and COCO 2017 train, class cow", "seed": seed}
+    card = Card(
+        long_side=LONG_SIDE, score_threshold=SCORE_THRESHOLD, iou_threshold=0.5, provenance=provenance
+    )
+    schedule = Schedule(
+        steps=steps, rate=2e-3, backbone_share=0.35, final_share=0.02, seed=seed, device=device
+    )
+    average = train_detector(net, source, schedule, folder, card, batch=_BATCH, progress=progress)
+    path = folder / "detector.onnx"
+    export_detector(average, card, path, half=True)
+    return path
