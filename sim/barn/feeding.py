@@ -39,6 +39,7 @@ class Feeding:
 
     def __init__(self, meals: Iterable[Meal], places: int) -> None:
         self.meals = sorted(meals, key=lambda meal: meal.started_s)
+        self.places = places
         self._by_place: list[list[Meal]] = [[] for _ in range(places)]
         for meal in self.meals:
             self._by_place[meal.place].append(meal)
@@ -46,7 +47,7 @@ class Feeding:
 
     @property
     def length_m(self) -> float:
-        return len(self._by_place) * PLACE_M
+        return self.places * PLACE_M
 
     def meal_at(self, place: int, at_s: float) -> Meal | None:
         latest = bisect_right(self._starts_s[place], at_s) - 1
@@ -55,12 +56,12 @@ class Feeding:
 
     def between(self, from_m: float, to_m: float, at_s: float) -> list[Meal]:
         """Who is in the places that touch this stretch of the fence."""
-        places = range(max(0, int(from_m // PLACE_M)), min(len(self._by_place), int(to_m // PLACE_M) + 1))
+        places = range(max(0, int(from_m // PLACE_M)), min(self.places, int(to_m // PLACE_M) + 1))
         return [meal for place in places if (meal := self.meal_at(place, at_s))]
 
     def passed(self, start_s: float, speed_m_s: float, forward: bool = True) -> list[tuple[Meal, float]]:
         """Whom a camera meets that runs the fence's length from `start_s`, and when it is over her."""
-        places = range(len(self._by_place))
+        places = range(self.places)
         met = []
         for step, place in enumerate(places if forward else reversed(places)):
             at_s = start_s + (step + 0.5) * PLACE_M / speed_m_s

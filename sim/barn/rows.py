@@ -9,9 +9,9 @@ from random import Random
 from typing import Literal
 
 from farmcam.sim.barn.chance import dice
-from farmcam.sim.barn.feeding import feeding
+from farmcam.sim.barn.feeding import MEAL_S, feeding
 from farmcam.sim.barn.habits import Routine
-from farmcam.sim.barn.lane import milking
+from farmcam.sim.barn.lane import BUSY, Traffic, milking
 from farmcam.sim.herd import SimCow
 
 Kind = Literal["rail", "lane"]
@@ -27,6 +27,8 @@ class Timetable:
     feeds: Sequence[tuple[float, float]] = ((5, 7), (15, 17))
     milkings: Sequence[tuple[float, float]] = ((8.5, 9.5), (11 + 2 / 3, 12 + 2 / 3), (17.5, 18.5))
     passes: int = 20
+    meal_s: float = MEAL_S
+    traffic: Traffic = BUSY
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def ready_day(
 
 def _feed(routine: Routine, day: int, number: int, timetable: Timetable) -> ReadyWindow:
     start_s, end_s = (hour * HOUR_S for hour in timetable.feeds[number])
-    meals = feeding(routine, day, start_s, end_s, feed=number)
+    meals = feeding(routine, day, start_s, end_s, timetable.meal_s, number)
     pass_s = (end_s - start_s) / timetable.passes
     captures = []
     for index in range(timetable.passes):
@@ -115,7 +117,8 @@ def _feed(routine: Routine, day: int, number: int, timetable: Timetable) -> Read
 
 def _milking(routine: Routine, day: int, number: int, timetable: Timetable) -> ReadyWindow:
     start_s, end_s = (hour * HOUR_S for hour in timetable.milkings[number])
-    lane = milking((routine.seed, day, number), routine.milking_order(day, number), start_s + 60)
+    order = routine.milking_order(day, number)
+    lane = milking((routine.seed, day, number), order, start_s + 5, timetable.traffic)
     captures = []
     for passage in lane.passages:
         side = "right" if passage.direction > 0 else "left"
