@@ -75,9 +75,8 @@ class PointImage:
 
     def points_mm(self, step: int = 1) -> NDArray[np.float64]:
         """(rows, columns, 3) of every `step`th pixel, valid or not."""
-        return self._counts[::step, ::step, :3] * np.array(self._scaling.scale) + np.array(
-            self._scaling.offset
-        )
+        scale, offset = np.array(self._scaling.scale), np.array(self._scaling.offset)
+        return cast(NDArray[np.float64], self._counts[::step, ::step, :3] * scale + offset)
 
     def fit_lens(self) -> Lens | None:
         """The lens that sends these points to their pixels, or None if too few are valid to tell.

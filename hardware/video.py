@@ -32,6 +32,12 @@ class VideoError(FarmcamError):
     """A file is not a video, or is damaged or cut short."""
 
 
+def decode_in_parallel(stream: av.VideoStream) -> None:
+    stream.thread_type = "AUTO"
+    # Each thread holds frames of its own, so a big machine must not use all its cores.
+    stream.codec_context.thread_count = min(len(os.sched_getaffinity(0)) + 1, 5)
+
+
 def pixels_of(frame: av.VideoFrame) -> Pixels:
     """BGR, turned upright if a phone recorded it on its side."""
     pixels = frame.to_ndarray(format="bgr24")
@@ -150,7 +156,9 @@ class VideoFile:
         is_orderly = keys == sorted(keys) and len({stamp.pts for stamp in stamps}) == len(stamps)
         return stamps if is_orderly and keys and keys[0] == min(stamp.pts for stamp in stamps) else []
 
-    def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    def _packets(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator["av.Packet[av.VideoStream]"]:
         """The packets from the first key frame on, and then an error if the file ends early."""
         count, has_key, last_pts = 0, self._is_mjpeg, None
         for packet in container.demux(stream):
@@ -204,9 +212,7 @@ class VideoFile:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise VideoError(f"{self.path}: holds no video that can be decoded")
                 stream = container.streams.video[0]
-                stream.thread_type = "AUTO"
-                # Each thread holds frames of its own, so a big machine must not use all its cores.
-                stream.codec_context.thread_count = min(len(os.sched_getaffinity(0)) + 1, 5)
+                decode_in_parallel(stream)
                 yield container, stream
         except OSError as error:
             raise VideoError(f"{self.path}: {error.strerror}") from None

@@ -104,7 +104,7 @@ def _database(home: Home) -> Iterator[Finding]:
 
 def _models(home: Home, settings: Settings, names: Sequence[str]) -> Iterator[Finding]:
     blank = np.zeros((96, 160, 3), np.uint8)
-    own = {home.root / path for name in names if (path := settings.stations[name].detector)}
+    own = {home.root / file for name in names if (file := settings.stations[name].detector)}
     for path in (None, *sorted(own)):
         try:
             Detector(path).detect(blank)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import gpiozero
@@ -14,6 +14,7 @@ from farmcam.hardware.settings import GpioBeamsSettings
 
 # An edge wakes the sampler at once. The period only finds a lost edge, or a remote Pi that has gone.
 _PERIOD_S = 0.1
+_REMOTE_TIMEOUT_S = 2.0
 
 
 class GpioBeams(WiredBeams):
@@ -41,6 +42,8 @@ class GpioBeams(WiredBeams):
                 factory = self._remote_factory()
                 held.callback(factory.close)
             inputs = [held.enter_context(self._input(pin, factory)) for pin in self._settings.pins]
+            if self._settings.host:
+                held.callback(_hang_up, factory.connection)
             yield lambda: [each.is_active for each in inputs]
 
     def _input(self, pin: int, factory: Any) -> Any:
@@ -63,10 +66,20 @@ class GpioBeams(WiredBeams):
         try:
             from gpiozero.pins.pigpio import PiGPIOFactory
 
-            return PiGPIOFactory(host=self._settings.host, port=self._settings.host_port)
+            with redirect_stdout(None):  # pigpio prints a page of advice at each failure.
+                factory = PiGPIOFactory(host=self._settings.host, port=self._settings.host_port)
         except ImportError:
             raise DeviceError(f"{self._name}: a remote Pi needs pigpio; install farmcam[pi]") from None
         except OSError:
             raise DeviceError(
                 f"{self._name}: cannot reach pigpiod; start it there, open to this PC"
             ) from None
+        factory.connection.sl.s.settimeout(_REMOTE_TIMEOUT_S)  # pigpio has no setting for this.
+        return factory
+
+
+def _hang_up(connection: Any) -> None:
+    """Before the pins are closed: gpiozero fails half way if it tries to tidy up on a Pi that has gone."""
+    for _ in range(2):  # The first try may fail to say goodbye, and the second then skips that.
+        with suppress(OSError):
+            connection.stop()

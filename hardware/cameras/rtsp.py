@@ -13,7 +13,7 @@ from farmcam.hardware.cameras.live import MAX_AGE_S, LiveCamera
 from farmcam.hardware.contracts import DeviceError, Frame
 from farmcam.hardware.errors import redact
 from farmcam.hardware.settings import RtspCameraSettings
-from farmcam.hardware.video import pixels_of
+from farmcam.hardware.video import decode_in_parallel, pixels_of
 
 # How much slower than ours a camera's clock may run before its frames are taken to be late.
 _DRIFT = 0.05
@@ -64,6 +64,7 @@ class RtspCamera(LiveCamera):
             raise DeviceError(f"{self._name}: sends no video; check the path")
         stream, clock, number = container.streams.video[0], StreamClock(), 0
         limits.check_pixels(self._name, stream.codec_context.width, stream.codec_context.height)
+        decode_in_parallel(stream)
         for packet in container.demux(stream):
             frames = _frames_in(packet, stream)
             for frame, stream_s in frames:
@@ -79,7 +80,9 @@ class RtspCamera(LiveCamera):
                 yield None
 
 
-def _frames_in(packet: av.Packet, stream: av.VideoStream) -> list[tuple[Frame, float | None]]:
+def _frames_in(
+    packet: "av.Packet[av.VideoStream]", stream: av.VideoStream
+) -> list[tuple[Frame, float | None]]:
     """The whole pictures that a packet completes, each with its time in the stream."""
     if not packet.size:
         return []

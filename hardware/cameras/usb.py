@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 
 import cv2
+import numpy as np
 
 from farmcam.hardware.cameras.live import LiveCamera
 from farmcam.hardware.contracts import DeviceBusy, DeviceError, Frame
@@ -42,19 +43,19 @@ class UsbCamera(LiveCamera):
             raise why_not_opened(self._name, error, "/dev/v4l/by-id", "video") from None
 
     def _read(self, capture: cv2.VideoCapture, pace_s: float) -> Generator[Frame | None]:
-        previous = b""
+        previous = np.empty(0, np.uint8)
         for number in itertools.count():
             is_read, data = capture.read()
             if not is_read:
                 raise DeviceError(f"{self._name}: stopped sending frames; check its cable and power")
-            jpeg = data.tobytes()
+            jpeg = np.asarray(data, np.uint8).ravel()
             # A sensor's noise makes every frame differ.
-            is_frozen = jpeg == previous
+            is_frozen = np.array_equal(jpeg, previous)
             self._withheld_because = (
                 "it repeats one picture, so it is frozen or covered" if is_frozen else None
             )
             previous = jpeg
-            yield None if is_frozen else Frame(jpeg, number, time.monotonic())
+            yield None if is_frozen else Frame(jpeg.data, number, time.monotonic())
             if pace_s:
                 time.sleep(pace_s)
 

@@ -1,6 +1,9 @@
 """Waiting, small videos, and what the tests need of the machine."""
 
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import av
 import cv2
@@ -72,7 +75,12 @@ def need_typelib(name, version, package):
         pytest.skip(f"no {name}: apt install {package}")
 
 
-def need_fake_gige_cameras():
+def run_isolated(test_file, tmp_path):
+    """Run a file of tests that use fake GigE cameras, in a network namespace with loopback alone."""
     need_typelib("Aravis", "0.8", "gir1.2-aravis-0.8")
     if reason := namespace.why_unavailable():
         pytest.skip(reason)
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
+    command.append(Path(__file__).with_name(test_file))
+    result = subprocess.run(namespace.isolated(command), capture_output=True, text=True)
+    assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout + result.stderr

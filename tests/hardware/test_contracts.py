@@ -8,6 +8,7 @@ from gpiozero.pins.mock import MockFactory
 from farmcam.hardware import drivers
 from farmcam.hardware import settings as kinds
 from farmcam.hardware.beams.gpio import GpioBeams
+from farmcam.hardware.contracts import DeviceError
 from farmcam.sim import devices as simulated
 from farmcam.sim.barn.barn import StagedBarn
 from farmcam.sim.barn.chance import dice
@@ -20,7 +21,8 @@ from farmcam.sim.emulators.modbus import ModbusEmulator
 from farmcam.sim.herd import make_herd
 from farmcam.sim.virtual_clock import VirtualClock
 from tests.hardware.contracts import check_beams, check_camera, check_depth_camera, check_head, check_rail
-from tests.hardware.support import jpeg_of, numbered_picture, until
+from tests.hardware.pigpiod import Pigpiod
+from tests.hardware.support import jpeg_of, numbered_picture, poll_for_ever, until
 
 
 def test_simulated_camera():
@@ -38,9 +40,9 @@ def test_usb_camera(tmp_path):
         check_camera(drivers.make_camera(kinds.UsbCameraSettings(device=str(emulator.device)), tmp_path))
 
 
-@pytest.mark.parametrize("path", ["h264", "mjpeg"])
-def test_rtsp_camera(rtsp_server, tmp_path, path):
-    settings = kinds.RtspCameraSettings(url=rtsp_server.url(path))
+@pytest.mark.parametrize(("path", "transport"), [("h264", "tcp"), ("mjpeg", "udp")])
+def test_rtsp_camera(rtsp_server, tmp_path, path, transport):
+    settings = kinds.RtspCameraSettings(url=rtsp_server.url(path), transport=transport)
     check_camera(drivers.make_camera(settings, tmp_path))
 
 
@@ -108,6 +110,25 @@ def test_gpio_beams():
         taken_in(beams, levels)
 
     check_beams(beams, play)
+
+
+def test_gpio_beams_on_a_remote_pi():
+    pytest.importorskip("pigpio", reason="no pigpio: pip install farmcam[pi]")
+    with Pigpiod() as pi:
+        beams = drivers.make_beams(
+            kinds.GpioBeamsSettings(pins=(17, 27), host="127.0.0.1", host_port=pi.port)
+        )
+
+        def play(levels):
+            pi.low = {pin for pin, is_broken in zip((17, 27), levels, strict=True) if is_broken}
+            taken_in(beams, levels)
+
+        check_beams(beams, play)
+        with beams, pytest.raises(DeviceError):
+            pi.is_answering = False
+            poll_for_ever(lambda: beams.read(0.05))
+        with pytest.raises(DeviceError):
+            beams.open()
 
 
 def test_serial_beams():

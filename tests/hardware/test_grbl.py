@@ -180,6 +180,22 @@ def test_a_controller_that_stops_making_sense_is_still_told_to_stop(controller, 
     until(lambda: not controller.is_moving, timeout_s=10)
 
 
+def test_an_overdue_move_or_homing_is_stopped(controller, monkeypatch):
+    monkeypatch.setattr("farmcam.hardware.grbl._OVERDUE_S", 0.2)
+    controller.settings |= {24: 6000, 25: 120_000}
+    with driver(controller) as rail:
+        homed(rail)
+        controller.settings[110] = 600
+        rail.move_to(0.3, 2)
+        with pytest.raises(DeviceError, match="overdue"):
+            poll_for_ever(rail.status)
+        assert not controller.is_moving
+        controller.settings[110] = 1
+        with pytest.raises(DeviceError, match="homing never ended"):
+            homed(rail)
+        assert not controller.is_moving
+
+
 def test_a_restart_means_homing_again(controller, moving):
     controller.cut_power()
     with pytest.raises(DeviceError) as caught:

@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -10,8 +6,7 @@ from farmcam.hardware.contracts import DeviceError
 from farmcam.hardware.gige import RawFrame
 from farmcam.hardware.helios_pixels import ABCY16, PointImage, Scaling, to_bgr
 from farmcam.sim.emulators.gige import abcy16
-from farmcam.sim.emulators.namespace import isolated
-from tests.hardware.support import need_fake_gige_cameras
+from tests.hardware.support import run_isolated
 
 SCALING = Scaling((0.25, 0.25, 0.25), (-8192, -8192, 0))
 
@@ -55,17 +50,4 @@ def test_a_short_frame_or_a_strange_format_is_refused(raw):
 
 
 def test_the_kit_over_gige_vision(tmp_path):
-    need_fake_gige_cameras()
-    inner = Path(__file__).with_name("isolated_helios.py")
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        f"--basetemp={tmp_path}",
-        inner,
-    ]
-    result = subprocess.run(isolated(command), capture_output=True, text=True)
-    assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout + result.stderr
+    run_isolated("isolated_helios.py", tmp_path)
