@@ -93,6 +93,17 @@ def pruning_recipe(
     return trained.changed(start_from=weights, pruning=pruning, epochs=epochs, rate=rate, freeze=0)
 
 
+def pretrained(base: Recipe, source: Path, folder: Path, device: str = "auto", bar: Bar = no_bar) -> Path:
+    """Weights to transfer: `source` itself, or if that is a labelled set, a one-class YOLOX trained on it."""
+    if not source.is_dir() or (source / BEST).exists():
+        return source
+    recipe = base.changed(
+        architecture="yolox-s", dataset=source, one_class=True, split="random", valid_share=0.05
+    )
+    run(recipe, folder, device, bar)
+    return folder
+
+
 def ablate(
     table: Table,
     base: Recipe,
@@ -114,11 +125,7 @@ def ablate(
             raise FarmcamError(
                 "the transfer rows need --pretrain: weights, or a labelled set to train them on"
             )
-        weights = pretrain
-        if pretrain.is_dir() and not (pretrain / BEST).exists():
-            weights = folder / "pretrained"
-            recipe = base.changed(architecture="yolox-s", dataset=pretrain, one_class=True, split="random")
-            run(recipe.changed(valid_share=0.05), weights, device, bar)
+        weights = pretrained(base, pretrain, folder / "pretrained", device, bar)
 
     for variant in variants:
         recipe = base.changed(

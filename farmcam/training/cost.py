@@ -22,7 +22,9 @@ def cost_of(net: DetectorNet, input_wh: tuple[int, int]) -> Cost:
 
     def count(module: nn.Module, _: Any, output: Tensor) -> None:
         nonlocal total
-        total += output.numel() * module.get_parameter("weight")[0].numel()
+        # A normalisation takes two steps a value: it standardises, then scales and shifts.
+        each = 2 if isinstance(module, nn.BatchNorm2d) else module.get_parameter("weight")[0].numel()
+        total += output.numel() * each
 
     counted = nn.Conv1d | nn.Conv2d | nn.Linear | nn.BatchNorm2d
     hooks = [module.register_forward_hook(count) for module in net.modules() if isinstance(module, counted)]

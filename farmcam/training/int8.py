@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
 from farmcam.errors import FarmcamError
@@ -80,5 +81,20 @@ def quantised(net: DetectorNet, card: Card, pictures: list[NDArray[np.uint8]]) -
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(pictures),
             ignored_scope=nncf.IgnoredScope(names=exact, validate=False),
+            # Chips without VNNI overflow on 8-bit weights, and the file may be run on one.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
         )
+    _unsign_activations(graph)
     return described(graph, "detector", DETECTOR_OUTPUTS, detector_metadata(net, card) | {"int8": True})
+
+
+def _unsign_activations(graph: onnx.ModelProto) -> None:
+    """The same levels, counted from 0. On AVX2, OpenVINO gets signed ones with a zero point badly wrong."""
+    constants = {tensor.name: tensor for tensor in graph.graph.initializer}
+    for node in graph.graph.node:
+        if node.op_type == "QuantizeLinear" and node.input[0].startswith("/"):
+            zero_point = onnx.numpy_helper.to_array(constants[node.input[2]])
+            if zero_point.dtype == np.int8 and zero_point.any():
+                unsigned = (zero_point.astype(int) + 128).astype(np.uint8)
+                constants[node.input[2]].CopyFrom(onnx.numpy_helper.from_array(unsigned, node.input[2]))
+    del graph.graph.value_info[:]

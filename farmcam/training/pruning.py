@@ -39,7 +39,9 @@ def prune_filters(net: nn.Module, example: Tensor, ratios: Sequence[float], stra
     hooks = [conv.register_forward_hook(note_stage) for conv in net.modules() if isinstance(conv, nn.Conv2d)]
     scalars = [module.edge_weights for module in net.modules() if isinstance(module, Fusion)]
     with torch.enable_grad():
-        graph = torch_pruning.DependencyGraph().build_dependency(net, example, ignored_params=scalars)
+        graph = torch_pruning.DependencyGraph().build_dependency(
+            net, example, ignored_params=scalars, verbose=False
+        )
     for hook in hooks:
         hook.remove()
 
@@ -121,5 +123,5 @@ def savings(before: Cost, after: Cost) -> tuple[float, float]:
 
 def _kept(filters: int, ratio: float) -> int:
     """Wide layers keep a multiple of eight, as vector units work on eight channels at a time."""
-    multiple = 8 if filters >= 64 else 4 if filters >= 16 else 1
+    multiple = 8 if filters >= 128 else 4 if filters >= 48 else 1
     return min(filters, max(1, round(filters * (1 - ratio) / multiple)) * multiple) if ratio else filters

@@ -140,7 +140,7 @@ def _starting_net(recipe: Recipe, train: LabelledSet, canvas_wh: tuple[int, int]
                 raise FarmcamError(f"{recipe.start_from}: {error}") from None
         if net.architecture.kmeans_priors:
             scaled = [picture.xyxy / max(picture.width, picture.height) for picture in train.pictures]
-            xyxy = np.concatenate(scaled) * recipe.long_side
+            xyxy = (np.concatenate(scaled) * recipe.long_side).astype(np.float32)
             priors = size_priors(xyxy[:, 2:] - xyxy[:, :2], net.head.priors.numel() // 2, recipe.seed)
             net.head.priors.copy_(torch.from_numpy(priors).view_as(net.head.priors))
     net.freeze(recipe.freeze)

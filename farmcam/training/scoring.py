@@ -99,14 +99,14 @@ class Pairing(NamedTuple):
 def pairings(picture: LabelledPicture, detections: Detections) -> list[Pairing]:
     """By place alone, best score first, so that a cow given another's name is one mistake and not two."""
     overlap = box_iou(detections.xyxy, picture.xyxy)
-    excused = (box_intersection(detections.xyxy, picture.ignored_xyxy) >= detections.area[:, None] / 2).any(1)
+    excused = box_intersection(detections.xyxy, picture.ignored_xyxy) >= detections.area[:, None] / 2
     free, pairs = set(range(len(picture.boxes))), []
     for detection in np.argsort(-detections.score, kind="stable").tolist():
         box = max(free, key=overlap[detection].__getitem__, default=None)
         if box is not None and overlap[detection, box] >= MATCH_IOU:
             free.remove(box)
             pairs.append(Pairing(box, detection))
-        elif not excused[detection]:
+        elif not excused[detection].any():
             pairs.append(Pairing(None, detection))
     return pairs + [Pairing(box, None) for box in sorted(free)]
 

@@ -116,13 +116,13 @@ def _read_file(path: Path, listing: Listing) -> LabelledSet:
         contents = _Contents.model_validate(json.loads(text))
     except json.JSONDecodeError as error:
         raise LabelError(path, error.lineno, f"not JSON: {error.msg}") from None
-    except RecursionError:
-        raise FarmcamError(f"{path}: not COCO labels: nested too deeply") from None
     except ValidationError as error:
         match error.errors()[0]["loc"]:
             case (str(key), int(index), *_):
                 raise bad(key, index, _reason(error, 2)) from None
         raise FarmcamError(f"{path}: COCO labels need lists of images, annotations and categories") from None
+    except (RecursionError, ValueError):
+        raise FarmcamError(f"{path}: not COCO labels: nested too deeply, or a number is too long") from None
 
     names = {category.id: " ".join(category.name.split()) for category in contents.categories}
     pictures: dict[str, LabelledPicture | None] = {}

@@ -30,7 +30,7 @@ def read_set(folder: Path, label_format: LabelFormat | None = None) -> LabelledS
     elif len(found) > 1 and "coco" in found and not any(map(_looks_like_coco, coco.label_files(listing))):
         found.remove("coco")
     if not found:
-        raise FarmcamError(f"{folder}: no {(label_format or 'YOLO, VOC or COCO').upper()} labels here")
+        raise FarmcamError(f"{folder}: no {label_format or 'YOLO, VOC or COCO'} labels here")
     if len(found) > 1:
         raise FarmcamError(
             f"{folder}: holds {' and '.join(found)} labels; choose with `farmcam dataset convert --from`"

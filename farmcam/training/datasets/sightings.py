@@ -30,7 +30,9 @@ def confirmed_frames(
     """The frames that are still kept, and the number of sightings whose frames are not."""
     deciders = [DecidedBy.PERSON, DecidedBy.RFID, *([DecidedBy.MODEL] if include_guesses else [])]
     query = (
-        sa.select(cow_sightings.c.tag, sightings.c["capture_id", "frame", "farm_day", "x1", "y1", "x2", "y2"])
+        sa.select(
+            cow_sightings.c.tag, *sightings.c["capture_id", "frame", "farm_day", "x1", "y1", "x2", "y2"]
+        )
         .join_from(sightings, cow_sightings, sightings.c.id == cow_sightings.c.id)
         .where(sightings.c.decided_by.in_(deciders), sightings.c.usable, cow_sightings.c.tag.is_not(None))
         .where(sightings.c.frame.is_not(None), sightings.c.x1.is_not(None))

@@ -86,8 +86,8 @@ class Cbam(nn.Module):
         channel_logits = self.perceptron(x.mean([2, 3])) + self.perceptron(x.amax([2, 3]))
         x = x * channel_logits.sigmoid()[:, :, None, None]
         summary = torch.cat([x.amax(1, keepdim=True), x.mean(1, keepdim=True)], 1)
-        gate: Tensor = self.norm(self.conv(summary)).sigmoid()
-        return x * gate
+        gated: Tensor = x * self.norm(self.conv(summary)).sigmoid()
+        return gated
 
 
 def _sample_variance(squares: Tensor, axes: list[int]) -> Tensor:

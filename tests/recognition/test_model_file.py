@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from farmcam.recognition.detector import PAD_GREY, chosen, letterbox
+from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelError, ModelFile
+
+SHIPPED = SHIPPED_WEIGHTS / "detector.onnx"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "kind", "message"),
+    [
+        (None, "detector", "No such file"),
+        (lambda content: b"", "detector", "damaged"),
+        (lambda content: content[: len(content) // 2], "detector", "damaged"),
+        (lambda content: content.replace(b'"format": 1', b'"format": 9'), "detector", "upgrade"),
+        (lambda content: content.replace(b'"kind"', b'"sort"'), "detector", "not a farmcam model"),
+        (lambda content: content, "embedder", "kind is detector"),
+    ],
+)
+def test_a_bad_model_is_named_in_one_line(tmp_path, capfd, spoil, kind, message):
+    path = tmp_path / "model.onnx"
+    if spoil:
+        path.write_bytes(spoil(SHIPPED.read_bytes()))
+    with pytest.raises(ModelError, match=rf"^{path}: .*{message}.*$"):
+        ModelFile(path, kind)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_detecting_needs_no_torch_and_starts_no_telemetry(tmp_path):
+    script = """
+import sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "urllib.Request", "os.fork"):
+        print(event)
+        raise OSError(event)
+sys.addaudithook(refuse)
+import numpy as np
+from farmcam.recognition.detector import Detector
+found = Detector().detect(np.zeros((1, 700, 3), np.uint8), 0.99)
+print(found.xyxy.shape, {"torch", "onnx"} & set(sys.modules))
+"""
+    inherited = {key: value for key, value in os.environ.items() if key != "CI" and "TELEMETRY" not in key}
+    environment = inherited | {"HOME": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("(0, 4) set()\n", "")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("size", "padded"), [((360, 640), (384, 640)), ((2160, 3840), (384, 640)), ((100, 50), (640, 320))]
+)
+def test_letterbox_pads_right_and_below(size, padded):
+    bgr, scale_xy = letterbox(np.zeros((*size, 3), np.uint8), 640)
+    assert bgr.shape[:2] == padded
+    assert np.count_nonzero(bgr[..., 0] != PAD_GREY) == round(np.prod(scale_xy) * np.prod(size))
+    assert bgr[0, 0, 0] == 0
+
+
+def test_boxes_are_cut_to_the_picture_and_those_in_the_padding_go():
+    xyxy = np.array([[-5, 10, 50, 120], [0, 105, 50, 125], [60, 0, 90, 30]], np.float32)
+    found = chosen(xyxy, np.array([[0.1, 0.8], [0.9, 0], [0.2, 0.3]], np.float32), (100, 100), 0.5, 0.5)
+    assert (found.xyxy.tolist(), found.class_id.tolist()) == ([[0, 10, 50, 100]], [1])
