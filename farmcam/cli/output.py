@@ -29,8 +29,8 @@ def print_rows(
     """Stream rows to stdout in constant memory.
 
     JSON has every key of a row; so has CSV, unless `csv_columns` names them (which gives an empty result
-    its header). The table has `columns`. Times are shown in `zone`. `empty` goes to stderr in place of a table
-    with no rows.
+    its header). The table has `columns`. Times are shown in `zone`. `empty` goes to stderr in place of a
+    table with no rows.
     """
     if as_json and as_csv:
         raise FarmcamError("choose one of --json and --csv")
@@ -104,8 +104,7 @@ def _print_table(columns: Sequence[str], first: list[Row], rest: Iterable[Row], 
         return [cell(row[column], zone) for column in columns]
 
     top = [[column.replace("_", " ").upper() for column in columns], *map(cells, first)]
-    layout = "  ".join(
-        f"{{:{'>' if any(type(row[column]) in (int, float) for row in first) else '<'}{max(map(len, texts))}}}"
-        for column, texts in zip(columns, zip(*top, strict=True), strict=True)
-    )
+    sides = [">" if any(type(row[column]) in (int, float) for row in first) else "<" for column in columns]
+    widths = [max(map(len, texts)) for texts in zip(*top, strict=True)]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
     sys.stdout.writelines(layout.format(*line).rstrip() + "\n" for line in chain(top, map(cells, rest)))

@@ -30,7 +30,7 @@ metadata = sa.MetaData(
 
 
 class DecidedBy(StrEnum):
-    """What last settled whose a sighting is. Null: the recogniser was not sure, and nothing has been since."""
+    """What last settled whose a sighting is. Null: nothing has, for the recogniser was not sure."""
 
     MODEL = "model"
     GROUP = "group"  # the grouping of unknown sightings
@@ -182,8 +182,14 @@ window_runs = Table(
     Column("id", Text, primary_key=True),
     Column("station", Text, nullable=False),
     Column("node", Text, nullable=False),  # the PC
-    Column("label", Text),  # the window as the settings give it, such as 05:00-07:00
-    Column("farm_day", Date, nullable=False),  # of `started_at`
+    Column("kind", Text),  # rail, lane, fixed
+    Column(
+        "pens", sa.JSON(none_as_null=True)
+    ),  # a list of the pens it watched; null or empty: the whole herd
+    _flag("manual"),  # opened by hand
+    Column("planned_start", Moment),
+    Column("planned_end", Moment),
+    Column("farm_day", Date, nullable=False),  # of its planned start
     Column("started_at", Moment, nullable=False, index=True),
     Column("ended_at", Moment),
     Column("unreliable", Text),  # why absence in this window means nothing; null if the camera saw well
@@ -199,8 +205,9 @@ outages = Table(
     Column("node", Text, nullable=False),
     Column("started_at", Moment, nullable=False, index=True),
     Column("ended_at", Moment),
-    Column("cause", Text, nullable=False),  # one word, such as device, paused, disk_full, stopped
+    Column("cause", Text, nullable=False),  # one word, such as camera, rail, disk, paused, daemon
     Column("detail", Text),
+    _flag("blind", True),  # false: cows were still captured, as when only depth is lost
 )
 
 captures = Table(

@@ -58,7 +58,7 @@ def write_csv(
 def write_xlsx(
     file: IO[bytes], columns: Sequence[str], rows: Rows, zone: tzinfo | None = None, *, title: str = "farmcam"
 ) -> None:
-    """A workbook in which text is text and times are the farm's clock. Rows past Excel's limit start a sheet."""
+    """A workbook where text is text and times are the farm's. Rows past Excel's limit start a sheet."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter

@@ -61,7 +61,7 @@ SELECT s.id, c.cow_id,
         (SELECT t.tag FROM tags t WHERE t.cow_id = c.cow_id AND NOT t.electronic
             AND (t.from_day IS NULL OR t.from_day <= s.farm_day)
             AND (t.until_day IS NULL OR t.until_day >= s.farm_day)
-        ORDER BY t.from_day DESC NULLS LAST, t.id DESC LIMIT 1),
+        ORDER BY t.from_day DESC NULLS LAST, t.until_day DESC NULLS FIRST, t.id DESC LIMIT 1),
         {_LAST_TAG.format(cow="c.cow_id")}) AS tag,
     s.station, s.started_at, s.ended_at, s.farm_day, {{local_time}} AS local_time,
     s.view, s.rail_position_m, s.direction, s.height_m, s.length_m, s.score, s.decided_by,
@@ -85,7 +85,8 @@ SELECT station, node, CASE WHEN unreliable IS NULL THEN 'watching' ELSE 'unrelia
     started_at, ended_at, unreliable AS reason
 FROM window_runs
 UNION ALL
-SELECT station, node, 'down', started_at, ended_at, cause || coalesce(': ' || detail, '')
+SELECT station, node, CASE WHEN blind THEN 'down' ELSE 'impaired' END,
+    started_at, ended_at, cause || coalesce(': ' || detail, '')
 FROM outages""",
 }
 

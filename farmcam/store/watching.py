@@ -1,9 +1,9 @@
 """When each camera was watching, and when it could not: window runs and outages.
 
-Each is recorded under an id of the station's choosing when it starts, and again when it ends. Repeats are
-harmless, in any order.
+Each is recorded under an id of the daemon's choosing, and again whenever its state changes.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -20,20 +20,28 @@ def record_window_run(
     started_at: datetime,
     ended_at: datetime | None = None,
     *,
-    label: str | None = None,
+    kind: str | None = None,
+    pens: Sequence[str] = (),
+    manual: bool = False,
+    planned_start: datetime | None = None,
+    planned_end: datetime | None = None,
     unreliable: str | None = None,
     clock_suspect: bool = False,
 ) -> None:
+    """Add a run, or replace its state. A run that was marked unreliable stays so."""
     values = {
         "station": station,
-        "farm_day": database.farm_day(started_at),
+        "kind": kind,
+        "pens": list(pens) or None,
+        "manual": manual,
+        "planned_start": planned_start,
+        "planned_end": planned_end,
+        "farm_day": database.farm_day(planned_start or started_at),
         "started_at": started_at,
         "ended_at": ended_at,
-        "label": label,
-        "unreliable": unreliable,
-        "clock_suspect": clock_suspect or None,
+        "clock_suspect": clock_suspect,
     }
-    _record(database, window_runs, run_id, values)
+    _record(database, window_runs, run_id, values | ({"unreliable": unreliable} if unreliable else {}))
 
 
 def record_outage(
@@ -45,15 +53,16 @@ def record_outage(
     *,
     cause: str,
     detail: str | None = None,
+    blind: bool = True,
 ) -> None:
-    values = {
-        "station": station,
-        "started_at": started_at,
-        "ended_at": ended_at,
-        "cause": cause,
-        "detail": detail,
-    }
-    _record(database, outages, outage_id, values)
+    """Add an outage, or replace its state."""
+    times = {"started_at": started_at, "ended_at": ended_at}
+    _record(
+        database,
+        outages,
+        outage_id,
+        times | {"station": station, "cause": cause, "detail": detail, "blind": blind},
+    )
 
 
 def mark_unreliable(connection: sa.Connection, run_id: str, reason: str) -> None:
@@ -63,7 +72,6 @@ def mark_unreliable(connection: sa.Connection, run_id: str, reason: str) -> None
 
 
 def _record(database: Database, table: sa.Table, row_id: str, values: dict[str, Any]) -> None:
-    known = {name: value for name, value in values.items() if value is not None} | {"node": database.node}
     with database.write() as connection:
-        if not connection.execute(table.update().where(table.c.id == row_id).values(known)).rowcount:
-            connection.execute(table.insert().values(id=row_id, **known))
+        if not connection.execute(table.update().where(table.c.id == row_id).values(values)).rowcount:
+            connection.execute(table.insert().values(id=row_id, node=database.node, **values))

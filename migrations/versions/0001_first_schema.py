@@ -81,6 +81,7 @@ def upgrade() -> None:
         sa.Column("ended_at", Moment),
         sa.Column("cause", sa.Text, nullable=False),
         sa.Column("detail", sa.Text),
+        sa.Column("blind", sa.Boolean, server_default=sa.true(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_outages"),
     )
     op.create_index("ix_outages_started_at", "outages", ["started_at"])
@@ -89,7 +90,11 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("station", sa.Text, nullable=False),
         sa.Column("node", sa.Text, nullable=False),
-        sa.Column("label", sa.Text),
+        sa.Column("kind", sa.Text),
+        sa.Column("pens", sa.JSON(none_as_null=True)),
+        sa.Column("manual", sa.Boolean, server_default=sa.false(), nullable=False),
+        sa.Column("planned_start", Moment),
+        sa.Column("planned_end", Moment),
         sa.Column("farm_day", sa.Date, nullable=False),
         sa.Column("started_at", Moment, nullable=False),
         sa.Column("ended_at", Moment),

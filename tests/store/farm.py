@@ -6,14 +6,24 @@ from itertools import count
 import numpy as np
 import sqlalchemy as sa
 
+from farmcam.home import Home
 from farmcam.store.cows import add_cow
 from farmcam.store.gallery import add_photo, ensure_coat
 from farmcam.store.results import CaptureResult, SightingResult, record_capture
 from farmcam.store.schema import PhotoSource, sightings
+from farmcam.store.views import cow_sightings
 
 MORNING = datetime(2026, 3, 2, 6, tzinfo=UTC)
 MODEL = "test-model"
 _numbers = count(1)
+
+
+def make_home(folder, url=None, settings=""):
+    """A home in Amsterdam, on SQLite unless a URL is given."""
+    folder.mkdir(parents=True, exist_ok=True)
+    database = f'[database]\nurl = "{url}"\nnode = "{folder.name}"\n' if url else ""
+    Home(folder).settings_file.write_text(f'timezone = "Europe/Amsterdam"\n{database}{settings}')
+    return Home(folder)
 
 
 def enrol(database, tag, view="left", **facts):
@@ -60,3 +70,9 @@ def see(database, coat_id, at=MORNING, station="lane", **details):
     record_capture(database, capture(sighting(coat_id, at, **details), station=station))
     with database.read() as connection:
         return connection.scalar(sa.select(sa.func.max(sightings.c.id)))
+
+
+def row(database, sighting_id):
+    """A sighting as the `cow_sightings` view shows it, or None."""
+    with database.read() as connection:
+        return connection.execute(cow_sightings.select().where(cow_sightings.c.id == sighting_id)).first()

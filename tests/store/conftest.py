@@ -1,0 +1,50 @@
+import shutil
+
+import pytest
+
+from farmcam.home import Home
+from farmcam.store.database import open_database
+from tests.store.farm import make_home
+from tests.store.postgres import Cluster
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    cluster = Cluster()
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def empty_sqlite(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("empty"))
+    open_database(home).close()
+    return home.database_file
+
+
+@pytest.fixture(scope="session")
+def empty_postgresql(cluster, tmp_path_factory):
+    url = cluster.new_database()
+    open_database(make_home(tmp_path_factory.mktemp("empty"), url)).close()
+    return url
+
+
+@pytest.fixture
+def sqlite(tmp_path, empty_sqlite):
+    """An empty farm in Amsterdam, on SQLite."""
+    home = make_home(tmp_path / "home")
+    shutil.copy(empty_sqlite, home.database_file)
+    with open_database(home) as database:
+        yield database
+
+
+@pytest.fixture
+def postgresql(tmp_path, cluster, empty_postgresql):
+    with open_database(make_home(tmp_path / "shared", cluster.new_database(empty_postgresql))) as database:
+        yield database
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """The same, on each engine in turn."""
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,73 @@
+"""A throw-away PostgreSQL cluster on loopback, from Debian's package."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+PASSWORD = "hay-and-silage"
+
+
+class Cluster:
+    def __init__(self):
+        self.psycopg = pytest.importorskip("psycopg")
+        found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        if not found:
+            pytest.skip("PostgreSQL is not installed: apt install postgresql")
+        self.programs = found[-1].parent
+        # The server refuses to run as root, and its user cannot enter pytest's folders.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        self.folder = Path(tempfile.mkdtemp(prefix="farmcam-postgres-"))
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.numbers = count(1)
+        (self.folder / "password").write_text(PASSWORD)
+        (self.folder / "password").chmod(0o644)
+        self.run(
+            "initdb",
+            "-D",
+            "data",
+            "-U",
+            "farmcam",
+            "--pwfile=password",
+            "-A",
+            "md5",
+            "-E",
+            "UTF8",
+            "-N",
+            "--no-locale",
+        )
+        self.start()
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, *arguments]
+        subprocess.run(command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -F"
+        self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+
+    def stop(self):
+        self.run("pg_ctl", "stop", "-D", "data", "-m", "fast", "-w")
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def url(self, name):
+        return f"postgresql://farmcam:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self, like=None):
+        """The URL of an empty database, or of a copy of the one at another URL."""
+        name = f"farm{next(self.numbers)}"
+        template = like.rpartition("/")[2] if like else "template1"
+        with self.psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+        return self.url(name)
