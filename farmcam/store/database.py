@@ -121,6 +121,11 @@ def connect(home: Home, location: Location, lock_timeout_s: float = LOCK_TIMEOUT
     return Database(home, location, sqlite_engine(home.database_file, lock_timeout_s))
 
 
+def open_file(home: Home, file: Path) -> Database:
+    """An SQLite file other than the farm's own, such as a copy, whatever its schema."""
+    return Database(home, Location(None, ZoneInfo("UTC"), ""), sqlite_engine(file))
+
+
 def bring_up_to_date(database: Database) -> Database:
     try:
         if database.revision() != REVISION:

@@ -4,6 +4,7 @@ import socket
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from farmcam.errors import FarmcamError
@@ -26,14 +27,22 @@ class Location:
 
 def locate(home: Home) -> Location:
     """Read these three settings alone, so that a mistake in a station's never locks anyone out of history."""
-    path = home.settings_file
+    settings = read_settings(home)
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
         database = settings.get("database", {})
         zone = ZoneInfo(settings["timezone"]) if "timezone" in settings else _machine_zone()
         return Location(database.get("url"), zone, database.get("node") or socket.gethostname())
     except (ValueError, TypeError, AttributeError, ZoneInfoNotFoundError, IsADirectoryError) as error:
-        raise FarmcamError(f"{path}: cannot read timezone and [database]: {error}") from error
+        raise FarmcamError(f"{home.settings_file}: mend timezone or [database]: {error}") from error
+
+
+def read_settings(home: Home) -> dict[str, Any]:
+    """farmcam.toml as it is written, unchecked."""
+    path = home.settings_file
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    except (ValueError, RecursionError) as error:
+        raise FarmcamError(f"{path}: not valid TOML: {error}") from error
 
 
 def _machine_zone() -> ZoneInfo:

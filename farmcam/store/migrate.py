@@ -10,12 +10,13 @@ from alembic.script import ScriptDirectory
 from farmcam import migrations
 from farmcam.errors import FarmcamError
 from farmcam.store.database import Database
+from farmcam.store.schema import REVISION
 from farmcam.store.views import create_views, drop_views
 
 SCRIPTS = Path(migrations.__file__).parent
 
 
-def migrate(database: Database, scripts: Path = SCRIPTS) -> None:
+def migrate(database: Database, scripts: Path = SCRIPTS, to: str = "head") -> None:
     """Apply what is missing, after a backup. A crash at any point leaves the old schema and data whole."""
     config = Config()
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
@@ -34,8 +35,9 @@ def migrate(database: Database, scripts: Path = SCRIPTS) -> None:
         with database.write() as connection:
             config.attributes["connection"] = connection
             drop_views(connection)
-            command.upgrade(config, "head")
-            create_views(connection)
+            command.upgrade(config, to)
+            if to in ("head", REVISION):  # The views fit only today's tables.
+                create_views(connection)
             if database.is_sqlite and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise FarmcamError(f"{database.name}: the upgrade would break links between rows; not made")
     finally:

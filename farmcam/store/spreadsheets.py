@@ -6,7 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, tzinfo
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any
+
+from farmcam.errors import FarmcamError
+from farmcam.store.outputs import appearing
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -53,6 +57,20 @@ def write_csv(
     file: IO[str], columns: Sequence[str], rows: Rows, zone: tzinfo | None = None, *, for_excel: bool = False
 ) -> None:
     file.writelines(csv_chunks(columns, rows, zone, for_excel=for_excel))
+
+
+def save_spreadsheet(
+    path: Path, columns: Sequence[str], rows: Rows, zone: tzinfo | None = None, *, title: str = "farmcam"
+) -> None:
+    """Write a .xlsx or .csv file, which appears only once it is whole."""
+    kind = path.suffix.lower()
+    if kind not in (".xlsx", ".csv"):
+        raise FarmcamError(f"{path}: name the file .xlsx or .csv")
+    with appearing(path) as partial, partial.open("wb") as file:
+        if kind == ".xlsx":
+            write_xlsx(file, columns, rows, zone, title=title)
+        else:
+            file.writelines(chunk.encode() for chunk in csv_chunks(columns, rows, zone, for_excel=True))
 
 
 def write_xlsx(

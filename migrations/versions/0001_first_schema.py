@@ -1,5 +1,8 @@
 """The first schema."""
 
+import json
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -336,3 +339,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("photo_id", "model", name="pk_gallery_vectors"),
     )
     op.execute("INSERT INTO gallery_revision (id, revision) VALUES (1, 0)")
+    farm_id = json.dumps(secrets.token_hex(3))
+    op.execute(sa.text("INSERT INTO facts (name, value) VALUES ('farm_id', :id)").bindparams(id=farm_id))
