@@ -21,6 +21,7 @@ from farmcam.store.schema import (
     gallery_vectors,
     sighting_vectors,
     sightings,
+    tags,
 )
 
 Condition = sa.ColumnElement[bool]
@@ -40,6 +41,8 @@ _WITH_CAPTURE = sightings.join(captures, sightings.c.capture_id == captures.c.id
 # Nobody knows whose it is: neither a person's "not her" nor a departure has reopened it.
 UNKNOWN = sightings.c.coat_id.is_(None) & sightings.c.decided_by.is_(None)
 
+UNNAMED = ~sa.exists().where(tags.c.cow_id == coats.c.cow_id)
+
 
 @dataclass(frozen=True)
 class Look:
@@ -49,6 +52,7 @@ class Look:
     vector: Vectors
     guess_coat_id: int | None
     stranger: bool
+    score: float | None
 
 
 def appearances(connection: sa.Connection, *where: Condition, limit: int | None = None) -> list[Appearance]:
@@ -73,14 +77,15 @@ def near(appearance: Appearance) -> Condition:
 def looks(connection: sa.Connection, model: str, *where: Condition, limit: int | None = None) -> list[Look]:
     """Newest first."""
     rows = connection.execute(
-        sa.select(*_APPEARANCE, sighting_vectors.c.vector, sightings.c.guess_coat_id, sightings.c.stranger)
+        sa.select(*_APPEARANCE, sighting_vectors.c.vector, sightings.c.guess_coat_id)
+        .add_columns(sightings.c.stranger, sightings.c.score)
         .select_from(_WITH_CAPTURE.join(sighting_vectors))
         .where(*where, sighting_vectors.c.model == model, sightings.c.view.is_not(None))
         .where(sightings.c.usable, ~sightings.c.plain, sightings.c.correction_id.is_(None))
         .order_by(sightings.c.started_at.desc(), sightings.c.id.desc())
         .limit(limit)
     )
-    return [Look(Appearance(*row[:-3]), unpack(row.vector), row.guess_coat_id, row.stranger) for row in rows]
+    return [Look(Appearance(*row[:-4]), unpack(row.vector), *row[-3:]) for row in rows]
 
 
 def references(connection: sa.Connection, model: str, *where: Condition) -> dict[int, list[Reference]]:

@@ -19,8 +19,9 @@ Vectors = NDArray[np.float32]
 ONE_MILKING = timedelta(minutes=45)
 # Less than a cow's width: two tracks nearer than this on the rail may be one cow.
 SIDE_BY_SIDE_M = 0.5
-# A merge moves a whole history, so it asks more than the naming of one sighting does.
-MERGE_SCORE = SURE_SCORE + SURE_MARGIN
+# A merge moves a whole history, so it asks more than the naming of one sighting does. Two coats this alike
+# would also tie for every sighting; and in the lane, it is one cow come round again.
+TWIN_SCORE = SURE_SCORE + SURE_MARGIN
 STALE_AFTER = timedelta(days=2)
 _CANDIDATES = 4
 
@@ -77,16 +78,22 @@ def is_newcomer(
 ) -> bool:
     """Whether an unknown sighting is of a cow who has no coat yet.
 
-    She may faintly resemble a coat in `beside`, since she was seen with it. If she would pass for one,
-    a coat of her own would only leave both unnamed. Coats in `gone` are of cows who have left.
+    She may resemble a coat in `beside`, since she was seen with it. If she is its twin,
+    a coat of her own would only leave both unknown. Coats in `gone` are of cows who have left.
     """
     for gallery in galleries:
         best = match(gallery, vector, view, gone)
-        if best.plain or best.score >= SURE_SCORE:
+        if best.plain or best.score >= TWIN_SCORE:
             return False
         if not best.stranger and not match(gallery, vector, view, {*gone, *beside}).stranger:
             return False
     return True
+
+
+def intruder(claims: Sequence[tuple[Appearance, float]]) -> Appearance | None:
+    """Of sightings given to one coat, each with its score, the weakest if it must be another cow's."""
+    weakest, score = min(claims, key=lambda claim: claim[1])
+    return weakest if score < TWIN_SCORE and any(seen_together(weakest, one) for one, _ in claims) else None
 
 
 def resemblance(
@@ -100,9 +107,7 @@ def resemblance(
             break
         if not differs(best.coat_id):
             # If she looks even more like a cow that she is not, looks alone cannot settle it.
-            return Resemblance(
-                best.coat_id, best.score, best.sure and best.score >= MERGE_SCORE > rival_score
-            )
+            return Resemblance(best.coat_id, best.score, best.sure and best.score >= TWIN_SCORE > rival_score)
         ruled_out.add(best.coat_id)
         rival_score = max(rival_score, best.score)
     return None

@@ -1,13 +1,15 @@
 """After each capture: strangers become unnamed cows, and the gallery takes in a little of what it named."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records as records
 from farmcam.herd.coat_records import Look
-from farmcam.herd.grouping import company, is_newcomer, match, seen_together
+from farmcam.herd.grouping import company, intruder, is_newcomer, match, seen_together
 from farmcam.herd.learning import is_worth_learning, source_due, surplus
 from farmcam.recognition.gallery import Gallery
 from farmcam.store.cows import add_cow
@@ -15,7 +17,7 @@ from farmcam.store.database import Database
 from farmcam.store.gallery import absent_coats, add_sighting_photo, ensure_coat, remove_photos
 from farmcam.store.photos import photo_path
 from farmcam.store.results import assign_group
-from farmcam.store.schema import PhotoSource, coats, sightings
+from farmcam.store.schema import PhotoSource, coats, gallery_photos, sightings
 
 
 def after_capture(database: Database, capture_id: str, model: str, galleries: Mapping[str, Gallery]) -> None:
@@ -27,19 +29,46 @@ def after_capture(database: Database, capture_id: str, model: str, galleries: Ma
         seen = records.looks(connection, model, sightings.c.capture_id == capture_id)[::-1]
         named = [look for look in seen if look.appearance.coat_id]
         lessons = _lessons(connection, model, named, galleries)
+        intruders = _intruders(connection, model, named)
         unknown = [look for look in seen if not look.appearance.coat_id]
+        unknown += [replace(look, appearance=replace(look.appearance, coat_id=None)) for look in intruders]
         if named and named[0].appearance.kind == "lane":
             # Whoever resembled her earlier in this milking is now known to be another cow.
             resembled = sightings.c.guess_coat_id.in_([look.appearance.coat_id for look in named])
             same_milking = records.near(named[0].appearance) & (sightings.c.capture_id != capture_id)
             unknown += records.looks(connection, model, records.UNKNOWN, resembled, same_milking)
         newcomers = _newcomers(database, connection, unknown, galleries)
-    if lessons or newcomers:
+    if lessons or intruders or newcomers:
         with database.write() as connection:
+            for look in intruders:
+                _turn_out(connection, look)
             for look, source in lessons:
                 _learn(database, connection, model, look, source)
             for look in newcomers:
                 _found(database, connection, look)
+
+
+def _intruders(connection: sa.Connection, model: str, named: Sequence[Look]) -> list[Look]:
+    """Sightings that put an unnamed cow in two places. Her one or two photos are a loose fit at first."""
+    found = []
+    by_coat = {look.appearance.coat_id: look.appearance for look in named}
+    unnamed = sa.select(coats.c.id).where(coats.c.id.in_(by_coat), records.UNNAMED)
+    for coat_id in connection.scalars(unnamed).all() if named else ():
+        hers = records.looks(
+            connection, model, records.near(by_coat[coat_id]), sightings.c.coat_id == coat_id
+        )
+        # The sighting that founded her was matched to no photo of hers, and is hers by definition.
+        claims = [(one.appearance, (one.guess_coat_id == coat_id and one.score) or math.inf) for one in hers]
+        weakest = intruder(claims)
+        found += [look for look in hers if look.appearance == weakest]
+    return found
+
+
+def _turn_out(connection: sa.Connection, look: Look) -> None:
+    sighting_id = look.appearance.sighting_id
+    if assign_group(connection, [sighting_id], None):
+        taught = sa.select(gallery_photos.c.id).where(gallery_photos.c.sighting_id == sighting_id)
+        remove_photos(connection, connection.scalars(taught).all())
 
 
 def _newcomers(

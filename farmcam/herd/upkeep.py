@@ -26,7 +26,6 @@ from farmcam.store.schema import (
     cows,
     gallery_photos,
     sightings,
-    tags,
 )
 
 # Unknown sightings are offered to the unnamed cows for this long, newest first, up to a bound.
@@ -89,7 +88,7 @@ def _unnamed(connection: sa.Connection, *where: records.Condition) -> list[_Unna
     rows = connection.execute(
         sa.select(coats.c.id, cows.c.id, coats.c.view, (cows.c.origin == "group") & ~concerned)
         .select_from(coats.join(cows))
-        .where(*where, coats.c.retired_at.is_(None), ~sa.exists().where(tags.c.cow_id == cows.c.id))
+        .where(*where, coats.c.retired_at.is_(None), records.UNNAMED)
         .order_by(coats.c.id.desc())
     )
     return [_Unnamed(*row) for row in rows]

@@ -11,7 +11,7 @@ from farmcam.store.corrections import Author
 from farmcam.store.database import open_database
 from farmcam.store.schema import coat_pairs, gallery_photos
 from farmcam.store.views import cow_sightings
-from tests.herd.vector_farm import START, VectorFarm, blend, coat, faintly_like
+from tests.herd.vector_farm import START, VectorFarm, blend, coat, faintly_like, passing_for
 
 A, B, C = coat(1), coat(2), coat(3)
 DOUBTFUL = faintly_like(A, B)
@@ -55,6 +55,21 @@ def test_she_is_a_new_cow_once_the_cow_she_resembles_comes_to_the_same_milking(f
     farm.see(0.1, order[1])
     assert sorted(farm.whose) == farm.cow_ids and len(farm.cow_ids) == 2
     assert tidy(farm.database).suggestions == 0
+
+
+def test_a_second_cow_who_passes_for_an_unnamed_one_at_the_same_milking_gets_her_own(farm):
+    for hours, vector in ((0, A), (0.1, passing_for(A, B)), (0.2, farm.glimpse(A))):
+        farm.see(hours, vector)
+    first, second = farm.cow_ids
+    assert farm.whose == [first, second, first]
+
+
+def test_an_intruder_who_came_first_is_turned_out_with_her_photo(farm):
+    for hours, vector in ((0, A), (8, passing_for(A, B)), (8.1, farm.glimpse(A))):
+        farm.see(hours, vector)
+    first, second = farm.cow_ids
+    assert farm.whose == [first, second, first]
+    assert farm.column(gallery_photos.c.coat_id, gallery_photos.c.sighting_id == 2) == [2]
 
 
 def test_an_unnamed_cow_joins_the_cow_who_is_enrolled_later(farm):

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records
-from farmcam.herd.grouping import match
+from farmcam.herd.grouping import TWIN_SCORE, match
 from farmcam.herd.keeper import after_capture
 from farmcam.recognition.gallery import Gallery
 from farmcam.store import cows, gallery
@@ -33,12 +33,21 @@ def blend(vector, other, share):
 
 
 def faintly_like(vector, other):
-    """A vector midway through the range where the gallery calls her neither that coat nor a stranger."""
+    """One that the gallery calls neither that coat nor a stranger."""
+    return _midway(vector, other, lambda found: not found.sure and not found.stranger)
+
+
+def passing_for(vector, other):
+    """One that the gallery takes for that coat, though only just."""
+    return _midway(vector, other, lambda found: found.sure and found.score < TWIN_SCORE)
+
+
+def _midway(vector, other, suits):
     known = Gallery()
     known.add(1, vector)
     mixes = [blend(vector, other, share) for share in np.linspace(0.05, 0.95, 91)]
-    doubtful = [mix for mix in mixes if not (found := match(known, mix, "back")).sure and not found.stranger]
-    return doubtful[len(doubtful) // 2]
+    suited = [mix for mix in mixes if suits(match(known, mix, "back"))]
+    return suited[len(suited) // 2]
 
 
 class VectorFarm:
@@ -72,6 +81,7 @@ class VectorFarm:
             facts = {
                 "guess_coat_id": found.coat_id,
                 "guess_sure": found.sure,
+                "score": found.score,
                 "stranger": found.stranger,
                 "plain": found.plain,
                 "rail_position_m": place if kind == "rail" else None,
