@@ -31,7 +31,9 @@ def models_in_use(home: Home) -> FarmModels:
 
 def put_in_use(home: Home, models: FarmModels) -> None:
     """Their files must be under `home.models`, so that the home can be moved."""
-    entry = FarmModels(*(path and path.relative_to(home.models) for path in (models.detector, models.embedder)))
+    entry = FarmModels(
+        *(path and path.relative_to(home.models) for path in (models.detector, models.embedder))
+    )
     write_durably(home.models / _HISTORY, _ENTRIES.dump_json([*_history(home), entry], indent=1))
 
 

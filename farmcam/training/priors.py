@@ -31,4 +31,4 @@ def size_priors(sizes: NDArray[np.float32], count: int, seed: int) -> NDArray[np
             centres[cluster] = sizes[nearest == cluster].mean(0)
         if np.array_equal(before, centres):
             break
-    return centres.take(centres.prod(1).argsort(), axis=0)
+    return np.asarray(centres[centres.prod(1).argsort()], np.float32)

@@ -1,0 +1,1 @@
+"""Fine-tunes the shipped models on a farm's own captures, with no drawn boxes."""
