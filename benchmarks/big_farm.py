@@ -101,7 +101,8 @@ def build(home: Home | Path, sightings: int = 5_000_000, cows: int = 150) -> Hom
         db.execute(SIGHTINGS, {"cows": cows})
         for _, definition in indexes:
             db.execute(definition)
-        db.executescript("COMMIT; PRAGMA journal_mode=WAL")
+        db.execute("COMMIT")
+        db.execute("PRAGMA journal_mode=WAL")
     return home
 
 

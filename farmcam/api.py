@@ -9,15 +9,17 @@ with farmcam.open_farm("/var/lib/farmcam") as farm:
 
 import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from zoneinfo import ZoneInfo
 
 from farmcam.errors import FarmcamError
 from farmcam.home import Home
-from farmcam.store.cows import Cow, find_cows, require_cows
-from farmcam.store.database import Database, open_database
+from farmcam.store.location import locate, refuse_network_share
+from farmcam.store.lookup import Cow, find_cows, require_cows
+from farmcam.store.plain import Reader, is_current, reading
 from farmcam.store.queries import (
     CowSummary,
     Sighting,
@@ -28,6 +30,9 @@ from farmcam.store.queries import (
 )
 from farmcam.times import as_moment
 
+if TYPE_CHECKING:
+    from farmcam.store.database import Database
+
 __all__ = ["Cow", "CowSummary", "Farm", "FarmcamError", "Sighting", "open_farm"]
 
 # A datetime, a date, or text such as "today", "2h" or ISO 8601. With no zone, it is the farm's time.
@@ -37,13 +42,25 @@ When = str | date | datetime
 class Farm:
     """One farm's record, for reading. Times come back in UTC; `zone` is the farm's."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self.zone: ZoneInfo = database.zone
+    def __init__(self, home: Home) -> None:
+        location = locate(home)
+        self.home = home
+        self.zone: ZoneInfo = location.zone
+        self._database: Database | None = None
+        if location.url is None:
+            refuse_network_share(home.database_file)
+        if location.url is not None or not is_current(home.database_file):
+            from farmcam.store.database import open_database
+
+            self._database = open_database(home, create=False)
+
+    def read(self) -> AbstractContextManager[Reader]:
+        """One consistent view, for the functions in `farmcam.store.queries`."""
+        return reading(self.home.database_file) if self._database is None else self._database.read()
 
     def find(self, tag: str) -> list[Cow]:
         """Every cow who has worn a tag. `412` finds `0412`, and `#17` the cow whose id is 17."""
-        with self.database.read() as connection:
+        with self.read() as connection:
             return find_cows(connection, tag)
 
     def sightings(
@@ -72,22 +89,22 @@ class Farm:
     ) -> list[CowSummary]:
         """Where each cow was last seen, and how often (`since` a time). `gone` adds those who left."""
         chosen = self.choose(cow, since)
-        present_on = None if gone or cow is not None else self.database.farm_day()
-        with self.database.read() as connection:
+        present_on = None if gone or cow is not None else datetime.now(self.zone).date()
+        with self.read() as connection:
             return summarise_cows(
                 connection, cow_ids=chosen.cow_ids, present_on=present_on, count_since=chosen.since
             )
 
     def stations(self) -> list[str]:
         """Every station that has recorded a capture."""
-        with self.database.read() as connection:
+        with self.read() as connection:
             return recorded_stations(connection)
 
     def photo(self, seen: Sighting | CowSummary) -> Path | None:
         """Its JPEG file, unless retention has taken it or another PC has it."""
         from farmcam.store.photos import photo_path
 
-        return photo_path(self.database.home, seen.photo)
+        return photo_path(self.home, seen.photo)
 
     def choose(
         self,
@@ -106,12 +123,13 @@ class Farm:
             raise FarmcamError(f"there is no station {station!r}")
         cow_ids = None
         if cow is not None:
-            with self.database.read() as connection:
+            with self.read() as connection:
                 cow_ids = [one.cow_id for one in require_cows(connection, cow)]
         return SightingFilter(cow_ids=cow_ids, since=start, until=end, station=station, unknown=unknown)
 
     def close(self) -> None:
-        self.database.close()
+        if self._database is not None:
+            self._database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -120,10 +138,10 @@ class Farm:
         self.close()
 
     def _stream(self, chosen: SightingFilter, newest_first: bool, limit: int | None) -> Iterator[Sighting]:
-        with self.database.read() as connection:
+        with self.read() as connection:
             yield from find_sightings(connection, chosen, newest_first=newest_first, limit=limit)
 
 
 def open_farm(home: str | os.PathLike[str]) -> Farm:
     """Open the farm in a home folder."""
-    return Farm(open_database(Home(Path(home).expanduser().absolute()), create=False))
+    return Farm(Home(Path(home).expanduser().absolute()))

@@ -1,8 +1,7 @@
 """Printing rows as a table, JSON lines or CSV. Every command that prints data goes through here."""
 
-import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from itertools import chain, islice
 from pathlib import PurePath
@@ -14,6 +13,7 @@ Row = Mapping[str, Any]
 
 # A table takes its widths from this many rows, and streams the rest.
 MEASURED_ROWS = 1000
+ROWS_PER_WRITE = 500
 
 
 def print_rows(
@@ -35,8 +35,7 @@ def print_rows(
     if as_json and as_csv:
         raise FarmcamError("choose one of --json and --csv")
     if as_json:
-        encode = _encoder(zone).encode
-        sys.stdout.writelines(encode(row if isinstance(row, dict) else dict(row)) + "\n" for row in rows)
+        _write(map(_encoder(zone), rows))
         return
     rest = iter(rows)
     first = list(islice(rest, MEASURED_ROWS))
@@ -54,7 +53,7 @@ def print_rows(
 
 def print_json(row: Row, zone: tzinfo | None = None) -> None:
     """One object on one line, at once."""
-    print(_encoder(zone).encode(dict(row)), flush=True)
+    print(_encoder(zone)(row), flush=True)
 
 
 def note(message: str) -> None:
@@ -71,40 +70,57 @@ def printable(text: str) -> str:
 
 def cell(value: object, zone: tzinfo | None = None) -> str:
     """A value as a person reads it."""
-    match value:
-        case str():
-            return printable(value)
-        case None:
-            return "-"
-        case bool():
-            return "yes" if value else "no"
-        case datetime():
-            return value.astimezone(zone).isoformat(" ", "seconds")[:19]
-        case float():
-            return f"{value:.2f}"
-        case list() | tuple():
-            return ", ".join(cell(item, zone) for item in value) or "-"
-        case _:
-            return printable(str(value))
+    if value is None:
+        return "-"
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, datetime):
+        return value.astimezone(zone).isoformat(" ")[:19]
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, (list, tuple)):
+        return ", ".join(cell(item, zone) for item in value) or "-"
+    return printable(str(value))
 
 
-def _encoder(zone: tzinfo | None) -> json.JSONEncoder:
+def _encoder(zone: tzinfo | None) -> Callable[[Row], str]:
+    import orjson
+
     def plain(value: Any) -> Any:
         if isinstance(value, datetime):
-            return (value.astimezone(zone) if zone else value).isoformat("T", "milliseconds")
+            return (value.astimezone(zone) if zone else value).isoformat()
         if isinstance(value, date | PurePath):
             return str(value)
-        return value.tolist()  # NumPy's numbers and arrays
+        return list(value) if isinstance(value, tuple) else dict(value)
 
-    return json.JSONEncoder(default=plain, check_circular=False)
+    options = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+
+    def encode(row: Row) -> str:
+        try:
+            return orjson.dumps(row, plain, options).decode()
+        except TypeError:  # orjson refuses a file name that is not UTF-8, which json can escape.
+            import json
+
+            return json.dumps(row, default=plain)
+
+    return encode
 
 
-def _print_table(columns: Sequence[str], first: list[Row], rest: Iterable[Row], zone: tzinfo | None) -> None:
-    def cells(row: Row) -> list[str]:
-        return [cell(row[column], zone) for column in columns]
+def _print_table(columns: Sequence[str], first: list[Row], rest: Iterator[Row], zone: tzinfo | None) -> None:
+    def cells(rows: list[Row], column: str) -> list[str]:
+        return [cell(row[column], zone) for row in rows]
 
-    top = [[column.replace("_", " ").upper() for column in columns], *map(cells, first)]
-    sides = [">" if any(type(row[column]) in (int, float) for row in first) else "<" for column in columns]
-    widths = [max(map(len, texts)) for texts in zip(*top, strict=True)]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    sys.stdout.writelines(layout.format(*line).rstrip() + "\n" for line in chain(top, map(cells, rest)))
+    top = [[column.replace("_", " ").upper(), *cells(first, column)] for column in columns]
+    sides = ["" if any(type(row[column]) in (int, float) for row in first) else "-" for column in columns]
+    layout = "  ".join(f"%{side}{max(map(len, texts))}s" for side, texts in zip(sides, top, strict=True))
+    while top[0]:
+        _write((layout % line).rstrip() for line in zip(*top, strict=True))
+        batch = list(islice(rest, ROWS_PER_WRITE))
+        top = [cells(batch, column) for column in columns]
+
+
+def _write(lines: Iterator[str]) -> None:
+    while batch := list(islice(lines, ROWS_PER_WRITE)):
+        sys.stdout.write("\n".join(batch) + "\n")

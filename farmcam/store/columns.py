@@ -5,16 +5,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from farmcam.store.plain import moment_text
+
 # SQLite numbers rows by itself only for a key that is spelt INTEGER.
 RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 class Moment(sa.TypeDecorator[datetime]):
-    """An aware time, kept in UTC to the millisecond.
-
-    SQLite holds it as `2027-03-01 05:02:11.250Z`: this sorts, says its zone, and compares correctly with
-    what SQLite's own `datetime()` returns.
-    """
+    """An aware time, kept in UTC to the millisecond. SQLite holds it as `moment_text`."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True
@@ -27,10 +25,9 @@ class Moment(sa.TypeDecorator[datetime]):
             return None
         if value.tzinfo is None:
             raise ValueError(f"{value} has no time zone")
-        utc = value.astimezone(UTC)
         if dialect.name == "sqlite":
-            return utc.isoformat(" ", "milliseconds")[:-6] + "Z"
-        return utc.replace(microsecond=utc.microsecond // 1000 * 1000)
+            return moment_text(value)
+        return value.replace(microsecond=value.microsecond // 1000 * 1000)
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
         if value is None:

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from farmcam.errors import FarmcamError
 from farmcam.store.columns import Moment
 from farmcam.store.database import Database, open_file
-from farmcam.store.schema import REVISION, captures, cows, metadata
+from farmcam.store.plain import REVISION
+from farmcam.store.schema import captures, cows, metadata
 
 ROWS_PER_BATCH = 1000
 _BOOKKEEPING = "alembic_version"
@@ -54,7 +55,7 @@ def check_file(file: Path, name: str) -> None:
 
 
 def copy_farm(source: Database, target: Database, progress: Progress = iter) -> int:
-    """Copy every row, ids included, into a database that has no farm yet. All or nothing. Returns how many."""
+    """Copy every row, ids included, into a database with no farm yet. All or nothing. Returns how many."""
     with target.read() as connection:
         if any(connection.scalar(sa.select(table.c.id).limit(1)) is not None for table in (cows, captures)):
             raise FarmcamError(f"{target.name} already holds a farm; copy into an empty database")

@@ -20,11 +20,10 @@ import sqlalchemy as sa
 
 from farmcam.errors import FarmcamError
 from farmcam.home import Home
-from farmcam.store.errors import DatabaseUnavailable
+from farmcam.store.errors import unavailable
 from farmcam.store.location import Location, locate, refuse_network_share
-from farmcam.store.schema import REVISION
+from farmcam.store.plain import LOCK_TIMEOUT_S, REVISION
 
-LOCK_TIMEOUT_S = 15.0
 NETWORK_TIMEOUT_S = 10
 # A PC that drops off the network in mid-transaction holds up the others for this long at most.
 ABANDONED_WRITE_S = 60
@@ -96,9 +95,7 @@ class Database:
             damaged = type(error) is sa.exc.DatabaseError
             if not (damaged or error.connection_invalidated or isinstance(error, sa.exc.OperationalError)):
                 raise
-            cause = str(error.orig).partition("\n")[0]
-            advice = "; bring back a backup with `farmcam restore`" if damaged else ""
-            raise DatabaseUnavailable(f"{self.name}: {cause}{advice}") from error
+            raise unavailable(self.name, error.orig, damaged=damaged) from error
 
 
 def open_database(home: Home, *, create: bool = True, lock_timeout_s: float = LOCK_TIMEOUT_S) -> Database:
@@ -113,10 +110,10 @@ def open_database(home: Home, *, create: bool = True, lock_timeout_s: float = LO
 
 def connect(home: Home, location: Location, lock_timeout_s: float = LOCK_TIMEOUT_S) -> Database:
     """The database at a location, whatever its schema."""
+    home.root.mkdir(parents=True, exist_ok=True)
     if location.url is not None:
         return Database(home, location, _postgresql_engine(location.url, lock_timeout_s))
     refuse_network_share(home.database_file)
-    home.root.mkdir(parents=True, exist_ok=True)
     create_group_writable(home.database_file)
     return Database(home, location, sqlite_engine(home.database_file, lock_timeout_s))
 
@@ -129,9 +126,9 @@ def open_file(home: Home, file: Path) -> Database:
 def bring_up_to_date(database: Database) -> Database:
     try:
         if database.revision() != REVISION:
-            from farmcam.store.migrate import migrate  # Alembic is slow to import, and seldom needed
+            from farmcam.store.migrate import migrate_once  # Alembic is slow to import, and seldom needed
 
-            migrate(database)
+            migrate_once(database)
     except BaseException:
         database.close()
         raise

@@ -9,3 +9,9 @@ class DatabaseUnavailable(FarmcamError):
 
 class NotFound(FarmcamError):
     """No cow, sighting or correction has that tag or id."""
+
+
+def unavailable(database: object, cause: object, *, damaged: bool) -> DatabaseUnavailable:
+    advice = "; bring back a backup with `farmcam restore`" if damaged else ""
+    first_line = str(cause).partition("\n")[0]
+    return DatabaseUnavailable(f"{database}: {first_line}{advice}")

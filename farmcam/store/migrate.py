@@ -9,11 +9,23 @@ from alembic.script import ScriptDirectory
 
 from farmcam import migrations
 from farmcam.errors import FarmcamError
+from farmcam.files import LockHeld, locked
 from farmcam.store.database import Database
-from farmcam.store.schema import REVISION
+from farmcam.store.errors import DatabaseUnavailable
+from farmcam.store.plain import LOCK_TIMEOUT_S, REVISION
 from farmcam.store.views import create_views, drop_views
 
 SCRIPTS = Path(migrations.__file__).parent
+
+
+def migrate_once(database: Database) -> None:
+    """Of the processes that start together, one migrates and the others wait for it."""
+    try:
+        with locked(database.home.root, LOCK_TIMEOUT_S):
+            if database.revision() != REVISION:
+                migrate(database)
+    except LockHeld:
+        raise DatabaseUnavailable(f"{database.name} is being upgraded; try again in a few minutes") from None
 
 
 def migrate(database: Database, scripts: Path = SCRIPTS, to: str = "head") -> None:

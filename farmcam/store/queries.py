@@ -1,18 +1,12 @@
 """The two questions that everything asks: which sightings, and where was each cow last?"""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
-from farmcam.store.schema import captures, coats, sightings
-from farmcam.store.views import cow_sightings, herd
-
-ROWS_PER_FETCH = 2000
-
-Query = sa.Select[*tuple[Any, ...]]
+from farmcam.store.plain import ROWS_PER_FETCH as ROWS_PER_FETCH
+from farmcam.store.plain import Reader, Rows, fetch, listed
 
 
 class Sighting(NamedTuple):
@@ -71,69 +65,72 @@ class SightingFilter:
     unknown: bool = False  # only those that belong to nobody
 
 
-def select_sightings(
-    chosen: SightingFilter,
-    *,
-    newest_first: bool = False,
-    after: tuple[datetime, int] | None = None,
-    limit: int | None = None,
-) -> Query:
-    """Rows of `cow_sightings` in time order. For the next page, give the last row's (started_at, id)."""
-    if limit is None:
-        return _filtered(cow_sightings.select(), cow_sightings, chosen, newest_first, after)
-    # Choosing the page from the indexes first spares looking up a tag for every row that is only sorted.
-    page = _filtered(sa.select(sightings.c.id), sightings, chosen, newest_first, after).limit(limit)
-    query = cow_sightings.select().where(cow_sightings.c.id.in_(page))
-    return _filtered(query, cow_sightings, SightingFilter(), newest_first, None)
-
-
 def find_sightings(
-    connection: sa.Connection,
+    connection: Reader,
     chosen: SightingFilter,
     *,
     newest_first: bool = False,
     after: tuple[datetime, int] | None = None,
     limit: int | None = None,
 ) -> Iterator[Sighting]:
-    """`select_sightings`, streamed in constant memory while the transaction lasts."""
-    query = select_sightings(chosen, newest_first=newest_first, after=after, limit=limit)
-    with connection.execute(query, execution_options={"yield_per": ROWS_PER_FETCH}) as rows:
-        yield from map(Sighting._make, rows)
+    """In time order, streamed while the transaction lasts. `after` is the last page's (started_at, id)."""
+    rows = sighting_columns(
+        connection, chosen, Sighting._fields, newest_first=newest_first, after=after, limit=limit
+    )
+    return map(Sighting._make, rows)
+
+
+def sighting_columns(
+    connection: Reader,
+    chosen: SightingFilter,
+    columns: Sequence[str],
+    *,
+    newest_first: bool = False,
+    after: tuple[datetime, int] | None = None,
+    limit: int | None = None,
+) -> Rows:
+    """`find_sightings` for some of `Sighting`'s fields, which is quicker."""
+    where, values = _conditions(chosen), vars(chosen).copy()
+    if after is not None:
+        values["after_at"], values["after_id"] = after
+        past = "<" if newest_first else ">"
+        where.append(f"started_at {past}= :after_at AND (started_at {past} :after_at OR id {past} :after_id)")
+    order = "ORDER BY started_at DESC, id DESC" if newest_first else "ORDER BY started_at, id"
+    matching = " AND ".join(where) or "TRUE"
+    if limit is not None:
+        # Choosing the page from the indexes first spares looking up a tag for each row that is only sorted.
+        matching = f"id IN (SELECT id FROM sightings WHERE {matching} {order} LIMIT {max(0, int(limit))})"
+    query = f"SELECT {', '.join(columns)} FROM cow_sightings WHERE {matching} {order}"
+    return fetch(connection, query, values, stream=limit is None)
 
 
 def summarise_cows(
-    connection: sa.Connection,
+    connection: Reader,
     *,
     cow_ids: Collection[int] | None = None,
     present_on: date | None = None,
     count_since: datetime | None = None,
 ) -> list[CowSummary]:
     """Cows by tag, the unnamed last. Counting all of history reads a whole index; `count_since` does not."""
-    listed = [] if cow_ids is None else [herd.c.cow_id.in_(cow_ids)]
+    values = {"day": present_on, "since": count_since}
+    wanted = "TRUE" if cow_ids is None else f"cow_id IN ({listed(cow_ids)})"
     if present_on is not None:
-        listed.append(sa.func.coalesce(herd.c.left_on, present_on) >= present_on)
-    hers = sightings.alias()
-    on_coat = hers.c.coat_id == coats.c.id
-    latest = sa.select(hers.c.id).where(on_coat).order_by(hers.c.started_at.desc()).limit(1)
-    counted = sa.select(sa.func.count()).where(on_coat)
-    if count_since is not None:
-        counted = counted.where(hers.c.started_at >= count_since)
-    seen = sightings.c
-    by_coat = connection.execute(
-        sa.select(coats.c.cow_id, seen.started_at, seen.station, seen.rail_position_m, seen.photo, seen.id)
-        .add_columns(counted.scalar_subquery())
-        .select_from(coats.join(sightings, seen.id == latest.correlate(coats).scalar_subquery()))
-        .where(coats.c.cow_id.in_(sa.select(herd.c.cow_id).where(*listed)))
-    )
-    last: dict[int, Any] = {}
+        wanted += " AND (left_on IS NULL OR left_on >= :day)"
+    recent = "" if count_since is None else "AND n.started_at >= :since"
+    by_coat = f"""
+        SELECT c.cow_id, s.started_at, s.station, s.rail_position_m, s.photo, s.id,
+            (SELECT count(*) FROM sightings n WHERE n.coat_id = c.id {recent})
+        FROM coats c JOIN sightings s
+            ON s.id = (SELECT l.id FROM sightings l WHERE l.coat_id = c.id ORDER BY l.started_at DESC LIMIT 1)
+        WHERE c.cow_id IN (SELECT cow_id FROM herd WHERE {wanted})"""
+    last: dict[int, Sequence[Any]] = {}
     counts: dict[int, int] = {}
-    for row in sorted(by_coat, key=lambda row: row.started_at):
-        last[row.cow_id] = row[1:-1]
-        counts[row.cow_id] = counts.get(row.cow_id, 0) + row[-1]
-    facts = sa.select(*(herd.c[name] for name in CowSummary._fields[:6])).where(*listed)
+    for cow_id, *seen, count in sorted(fetch(connection, by_coat, values), key=lambda row: row[1]):
+        last[cow_id], counts[cow_id] = seen, counts.get(cow_id, 0) + count
+    facts = f"SELECT cow_id, tag, name, pen, born_on, left_on FROM herd WHERE {wanted}"
     summaries = [
-        CowSummary._make((*cow, *last.get(cow.cow_id, (None,) * 5), counts.get(cow.cow_id, 0)))
-        for cow in connection.execute(facts)
+        CowSummary._make((*cow, *last.get(cow[0], (None,) * 5), counts.get(cow[0], 0)))
+        for cow in fetch(connection, facts, values)
     ]
     return sorted(summaries, key=lambda cow: (tag_order(cow.tag), cow.cow_id))
 
@@ -145,43 +142,30 @@ def tag_order(tag: str | None) -> tuple[int, int, str]:
     return (0, int(tag), tag) if tag.isdecimal() else (1, 0, tag.casefold())
 
 
-def recorded_stations(connection: sa.Connection) -> list[str]:
+def recorded_stations(connection: Reader) -> list[str]:
     """Every station that has a capture, renamed ones and other PCs' included. One index probe each."""
-    stations: list[str] = []
-    first = sa.select(sa.func.min(captures.c.station))
-    while name := connection.scalar(first.where(captures.c.station > stations[-1]) if stations else first):
-        stations.append(name)
-    return stations
+    query = """
+        WITH RECURSIVE names (name) AS (
+            SELECT min(station) FROM captures
+            UNION ALL
+            SELECT (SELECT min(station) FROM captures WHERE station > name) FROM names WHERE name IS NOT NULL
+        ) SELECT name FROM names WHERE name IS NOT NULL"""
+    return [row[0] for row in fetch(connection, query)]
 
 
-def _filtered(
-    query: Query,
-    rows: sa.FromClause,
-    chosen: SightingFilter,
-    newest_first: bool,
-    after: tuple[datetime, int] | None,
-) -> Query:
-    seen = rows.c
+def _conditions(chosen: SightingFilter) -> list[str]:
+    where = []
     if chosen.cow_ids is not None:
-        query = query.where(seen.coat_id.in_(sa.select(coats.c.id).where(coats.c.cow_id.in_(chosen.cow_ids))))
+        where.append(f"coat_id IN (SELECT id FROM coats WHERE cow_id IN ({listed(chosen.cow_ids)}))")
     if chosen.unknown:
-        query = query.where(seen.coat_id.is_(None))
+        where.append("coat_id IS NULL")
     if chosen.station is not None:
         # A cow has far fewer rows than a station. As an expression, the station cannot lure the planner.
-        station = seen.station if chosen.cow_ids is None else seen.station + ""
-        query = query.where(station == chosen.station)
+        where.append("station = :station" if chosen.cow_ids is None else "station || '' = :station")
     if chosen.view is not None:
-        either_flank = sa.func.coalesce(seen.view, "") != "back"
-        query = query.where(either_flank if chosen.view == "side" else seen.view == chosen.view)
+        where.append("coalesce(view, '') <> 'back'" if chosen.view == "side" else "view = :view")
     if chosen.since is not None:
-        query = query.where(seen.started_at >= chosen.since)
+        where.append("started_at >= :since")
     if chosen.until is not None:
-        query = query.where(seen.started_at < chosen.until)
-    if after is not None:
-        at, row_id = after
-        if newest_first:
-            query = query.where(seen.started_at <= at, (seen.started_at < at) | (seen.id < row_id))
-        else:
-            query = query.where(seen.started_at >= at, (seen.started_at > at) | (seen.id > row_id))
-    order = (seen.started_at, seen.id)
-    return query.order_by(*(column.desc() if newest_first else column for column in order))
+        where.append("started_at < :until")
+    return where

@@ -124,6 +124,6 @@ def _clear_the_way(home: Home, names: list[str]) -> Path | None:
 def _give_to_homes_owner(home: Home, names: list[str]) -> None:
     """What root restores must be the daemon's to write."""
     owner = home.root.stat()
-    for name in {path for name in names for path in (Path(name), *Path(name).parents)}:
+    for path in {step for name in names for step in (Path(name), *Path(name).parents)}:
         with suppress(FileNotFoundError):
-            os.chown(home.root / name, owner.st_uid, owner.st_gid)
+            os.chown(home.root / path, owner.st_uid, owner.st_gid)

@@ -1,4 +1,4 @@
-"""The tables, as SQLAlchemy Core. A change here needs a migration and a new `REVISION`.
+"""The tables, as SQLAlchemy Core. A change here needs a migration and a new `plain.REVISION`.
 
 - Times are aware UTC. A `farm_day` is a date in the farm's zone. Date ranges include both ends, and a null
   end is open.
@@ -15,8 +15,6 @@ import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Date, Double, ForeignKey, Index, Integer, LargeBinary, Table, Text
 
 from farmcam.store.columns import Moment, RowId
-
-REVISION = "0001"
 
 metadata = sa.MetaData(
     naming_convention={

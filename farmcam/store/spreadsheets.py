@@ -39,7 +39,7 @@ def csv_chunks(
                 return f"'{value}"
             return f'="{value}"' if for_excel and _MANGLED.fullmatch(value) else value
         if isinstance(value, datetime):
-            return (value.astimezone(zone) if zone else value).isoformat("T", "milliseconds")
+            return (value.astimezone(zone) if zone else value).isoformat()
         return value
 
     remaining = iter(rows)

@@ -22,13 +22,6 @@ def empty_sqlite(tmp_path_factory):
     return home.database_file
 
 
-@pytest.fixture(scope="session")
-def empty_postgresql(cluster, tmp_path_factory):
-    url = cluster.new_database()
-    open_database(make_home(tmp_path_factory.mktemp("empty"), url)).close()
-    return url
-
-
 @pytest.fixture
 def sqlite(tmp_path, empty_sqlite):
     """An empty farm in Amsterdam, on SQLite."""
@@ -39,8 +32,8 @@ def sqlite(tmp_path, empty_sqlite):
 
 
 @pytest.fixture
-def postgresql(tmp_path, cluster, empty_postgresql):
-    with open_database(make_home(tmp_path / "shared", cluster.new_database(empty_postgresql))) as database:
+def postgresql(tmp_path, cluster):
+    with open_database(make_home(tmp_path / "shared", cluster.new_database())) as database:
         yield database
 
 

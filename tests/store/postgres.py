@@ -22,7 +22,9 @@ class Cluster:
         self.programs = found[-1].parent
         # The server refuses to run as root, and its user cannot enter pytest's folders.
         self.user = "postgres" if os.geteuid() == 0 else None
-        self.folder = Path(tempfile.mkdtemp(prefix="farmcam-postgres-"))
+        # A cluster is thousands of small files, which some disks take a minute to delete.
+        memory = "/dev/shm" if shutil.disk_usage("/dev/shm").free > 500e6 else None
+        self.folder = Path(tempfile.mkdtemp(prefix="farmcam-postgres-", dir=memory))
         if self.user:
             shutil.chown(self.folder, self.user)
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -55,19 +57,19 @@ class Cluster:
         self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
 
     def stop(self):
-        self.run("pg_ctl", "stop", "-D", "data", "-m", "fast", "-w")
+        self.run("pg_ctl", "stop", "-D", "data", "-m", "immediate", "-w")
 
     def remove(self):
         self.stop()
         shutil.rmtree(self.folder)
 
-    def url(self, name):
-        return f"postgresql://farmcam:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+    def url(self, name, user):
+        return f"postgresql://{user}:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self, like=None):
-        """The URL of an empty database, or of a copy of the one at another URL."""
+    def new_database(self):
+        """The URL of an empty database. It is a schema of its own, which is quick to make."""
         name = f"farm{next(self.numbers)}"
-        template = like.rpartition("/")[2] if like else "template1"
-        with self.psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
-        return self.url(name)
+        with self.psycopg.connect(self.url("postgres", "farmcam"), autocommit=True) as connection:
+            connection.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'")
+            connection.execute(f"CREATE SCHEMA AUTHORIZATION {name}")
+        return self.url("postgres", name)

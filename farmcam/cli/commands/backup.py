@@ -33,7 +33,7 @@ def backup(
     if as_json:
         print_json(asdict(made), database.zone)
     else:
-        print(f"Backed up and verified: {cell(made.file)} ({made.size_bytes / 1e6:,.1f} MB)")
+        print(f"Backed up and verified: {cell(made.file)} ({made.size_bytes / 1e6:,.2f} MB)", flush=True)
     if made.left_out:
         note(f"Left out, as this user may not read them: {', '.join(made.left_out)}")
     if made.local:
@@ -64,18 +64,14 @@ def restore(
     if as_json:
         print_json(asdict(restored), location.zone)
     else:
-        print(
-            f"Restored {cell(farm.root)} as it was at {cell(restored.made_at, location.zone)}, from {cell(file)}"
-        )
+        print(f"Restored the farm as it was at {cell(restored.made_at, location.zone)}, from {cell(file)}")
     if restored.replaced:
         note(f"What it replaced is in {restored.replaced}")
     for path in restored.elsewhere:
         if not path.exists():
             note(f"The settings name {path}: copy it there from {farm.root / ELSEWHERE}{path}")
     if location.url:
-        note(
-            "The settings name a PostgreSQL database, which is untouched. If it is lost: `farmcam database copy`."
-        )
+        note("The PostgreSQL database is untouched. If it was lost, fill it with `farmcam database copy`.")
 
 
 @app.command()

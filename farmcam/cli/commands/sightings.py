@@ -1,6 +1,7 @@
 """Asking the record: sightings, and where each cow was last."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,6 +30,16 @@ SIGHTINGS_TABLE = (
     "rail_position_m",
     "score",
 )
+SIGHTINGS = (
+    *SIGHTINGS_TABLE,
+    "direction",
+    "height_m",
+    "length_m",
+    "decided_by",
+    "dated",
+    "clock_suspect",
+    "photo",
+)
 COWS_TABLE = ("cow_id", "tag", "last_seen", "station", "rail_position_m", "sightings")
 
 SinceOption = Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time: {TIMES}.")]
@@ -55,25 +66,20 @@ def sightings(
     home: HomeOption = None,
 ) -> None:
     """List sightings, oldest first, unknown cows included."""
-    from farmcam.api import Sighting, open_farm
+    from farmcam.api import Farm
+    from farmcam.store.queries import sighting_columns
 
-    with open_farm(chosen_home(home).root) as farm:
-        found = farm.sightings(
-            cow,
-            since=since,
-            until=until,
-            station=station,
-            unknown=unknown,
-            newest_first=bool(last),
-            limit=last,
-        )
+    columns = SIGHTINGS if as_json or as_csv or out else SIGHTINGS_TABLE
+    with Farm(chosen_home(home)) as farm:
+        chosen = farm.choose(cow, since, until, station, unknown)
         _say_if_shared(farm, cow)
         if station is not None and station not in (known := farm.stations()):
-            note(
-                f"{station!r} has recorded nothing; the stations that have are: {', '.join(known) or 'none'}"
-            )
-        rows = (dict(zip(Sighting._fields, sighting, strict=True)) for sighting in found)
-        _show(rows, Sighting._fields, SIGHTINGS_TABLE, "sightings", farm.zone, as_json, as_csv, out)
+            note(f"{station!r} has recorded nothing; those that have: {', '.join(known) or 'none'}")
+        with farm.read() as connection:
+            found = sighting_columns(connection, chosen, columns, newest_first=bool(last), limit=last)
+            with closing(found):
+                rows = (dict(zip(columns, row, strict=False)) for row in found)
+                _show(rows, columns, columns, "sightings", farm.zone, as_json, as_csv, out)
 
 
 @app.command()
@@ -87,9 +93,9 @@ def cows(
     home: HomeOption = None,
 ) -> None:
     """List the cows: when and where each was last seen, and how often."""
-    from farmcam.api import CowSummary, open_farm
+    from farmcam.api import CowSummary, Farm
 
-    with open_farm(chosen_home(home).root) as farm:
+    with Farm(chosen_home(home)) as farm:
         herd = farm.cows(cow, since=since, gone=gone)
         _say_if_shared(farm, cow)
     filled = [name for name in ("name", "pen", "left_on") if any(getattr(one, name) for one in herd)]
@@ -100,9 +106,7 @@ def cows(
 def _say_if_shared(farm: "Farm", tag: str | None) -> None:
     if tag is not None and len(found := farm.find(tag)) > 1:
         listed = ", ".join(cow.description for cow in found)
-        note(
-            f"{tag} can mean {len(found)} cows, and all are listed: {listed}. For one, give '#{found[0].cow_id}'."
-        )
+        note(f"{tag} can mean {len(found)} cows, all listed: {listed}. For one, give '#{found[0].cow_id}'.")
 
 
 def _show(

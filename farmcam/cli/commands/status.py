@@ -120,8 +120,8 @@ def _print(report: dict[str, Any], zone: tzinfo, now: datetime) -> None:
     if "database" in report:
         lines |= {
             "Database": report["database"],
-            "Herd": f"{report['cows']} cows, {report['enrolled_cows']} enrolled, {report['unnamed_cows']} unnamed",
-            "Disk": f"{report['disk_free_bytes'] / 1e9:.1f} GB free of {report['disk_total_bytes'] / 1e9:.1f} GB",
+            "Herd": "{cows} on the farm, {enrolled_cows} enrolled, {unnamed_cows} unnamed".format_map(report),
+            "Disk": f"{report['disk_free_bytes'] / 1e9:,.1f} GB free",
             "Backup": f"{ago(report['backup_at'], now)}, {report['backup_file']}"
             if report["backup_at"]
             else "none",
