@@ -33,6 +33,7 @@ from farmcam.store.moves import (
     born_of,
     branch_off,
     coats_of,
+    give_back,
     give_tag,
     hand_over_coats,
     load_sightings,
@@ -265,12 +266,11 @@ def set_departure(
     if by.source == Source.IMPORT and connection.scalar(coats_of(cow.cow_id)) is None:
         connection.execute(cows.update().where(cows.c.id == cow.cow_id).values(values))
         return None
-    for earlier in history(connection, cow_id=cow.cow_id):
-        if earlier.kind == Kind.DEPARTURE and not earlier.undone:
-            undo(connection, earlier.id, by, superseded=True)
     summary = f"{cow.label} left on {left_on}" if left_on else f"{cow.label} has not left"
     entry = Entry(connection, Kind.DEPARTURE, by, summary, cow_id=cow.cow_id)
     entry.change(cows, cows.c.id == cow.cow_id, **values)
+    if cow.left_on is not None:
+        give_back(entry, cow.cow_id, cow.left_on, left_on)
     reopen_after(entry, cow.cow_id, left_on)
     return entry.correction
 

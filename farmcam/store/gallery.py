@@ -65,7 +65,8 @@ def touch_coats(connection: sa.Connection, coat_ids: Collection[int]) -> None:
 def find_coat(connection: sa.Connection, cow_id: int, view: str) -> int | None:
     """Her coat in use in a view (back, left or right)."""
     in_use = (coats.c.cow_id == cow_id, coats.c.view == view, coats.c.retired_at.is_(None))
-    return connection.scalar(sa.select(coats.c.id).where(*in_use))
+    coat_id: int | None = connection.scalar(sa.select(coats.c.id).where(*in_use))
+    return coat_id
 
 
 def ensure_coat(connection: sa.Connection, cow_id: int, view: str, *, plain: bool = False) -> int:
@@ -173,4 +174,7 @@ def photos_of(connection: sa.Connection, cow_id: int) -> list[GalleryPhoto]:
 def photo_jpeg(connection: sa.Connection, photo_id: int) -> bytes | None:
     if not 0 < photo_id <= MAX_ID:
         return None
-    return connection.scalar(sa.select(gallery_photos.c.jpeg).where(gallery_photos.c.id == photo_id))
+    jpeg: bytes | None = connection.scalar(
+        sa.select(gallery_photos.c.jpeg).where(gallery_photos.c.id == photo_id)
+    )
+    return jpeg

@@ -16,17 +16,14 @@ from farmcam.store.cows import MAX_ID
 from farmcam.store.errors import NotFound
 from farmcam.store.gallery import touch_coats
 from farmcam.store.schema import (
-    DecidedBy,
-    PhotoSource,
     coats,
     correction_changes,
     corrections,
     gallery_photos,
     metadata,
-    sightings,
 )
-
-GUESSED_PHOTO = gallery_photos.c.source.in_([PhotoSource.GROUP, PhotoSource.LEARNT])
+from farmcam.store.unlearning import GUESSED_PHOTO as GUESSED_PHOTO
+from farmcam.store.unlearning import unlearn
 
 
 class Kind(StrEnum):
@@ -144,64 +141,54 @@ def get_correction(connection: sa.Connection, correction_id: int) -> Correction:
     raise NotFound(f"there is no correction {correction_id}")
 
 
-def undo(
-    connection: sa.Connection, correction_id: int, by: Author, *, superseded: bool = False
-) -> Correction:
-    """Put back what a correction changed, unless a later one has built on it.
-
-    A `superseded` one is undone regardless, except in the rows that were corrected since.
-    """
+def undo(connection: sa.Connection, correction_id: int, by: Author) -> Correction:
+    """Put back what a correction changed, unless a later one has built on it."""
     done = get_correction(connection, correction_id)
     if not done.can_undo:
         state = "is already undone" if done.undone else "is an undo; make the correction again instead"
         raise CorrectionRefused(f"correction {done.id} {state}")
-    built_on = _built_on(connection, done.id)
-    if built_on and not superseded:
-        later = get_correction(connection, max(built_on.values()))
+    if later := _built_on_by(connection, done.id):
         raise CorrectionRefused(f"undo correction {later.id} first ({later.summary}): it builds on this one")
-    summary = f"Undid: {done.summary}"
     links = {"cow_id": done.from_cow_id or done.cow_id, "from_cow_id": done.cow_id, "undoes_id": done.id}
-    entry = Entry(connection, Kind.UNDO, by, summary, **links)
+    entry = Entry(connection, Kind.UNDO, by, f"Undid: {done.summary}", **links)
     changes = connection.execute(
         correction_changes.select()
         .where(correction_changes.c.correction_id == done.id)
         .order_by(correction_changes.c.id.desc())
     ).all()
-    changes = [change for change in changes if change.id not in built_on]
-    concerned: set[int] = set()
-    misled: set[int] = set()
+    given = [change.row_id for change in changes if change.table_name == gallery_photos.name]
+    holders: dict[int, list[int]] = {}
+    held = sa.select(gallery_photos.c.coat_id, gallery_photos.c.id).join(coats)
+    for coat_id, photo_id in connection.execute(held.where(gallery_photos.c.id.in_(given))):
+        holders.setdefault(coat_id, []).append(photo_id)
+    # These two said that an animal was not the cow. If she was after all, nothing learnt from her is wrong.
+    if done.kind not in (Kind.SPLIT, Kind.NOT_HER):
+        for coat_id, photo_ids in holders.items():
+            unlearn(connection, coat_id, photo_ids, done.made_at)
+    concerned = set(holders)
     try:
         for (name, earlier), group in groupby(changes, lambda change: (change.table_name, change.earlier)):
-            table, row_ids = metadata.tables[name], [change.row_id for change in group]
-            if table is gallery_photos:
-                holders = sa.select(table.c.coat_id).where(
-                    table.c.id.in_(row_ids), table.c.coat_id.is_not(None)
-                )
-                misled.update(connection.scalars(holders))
-            concerned |= _put_back(connection, table, row_ids, earlier)
+            row_ids = [change.row_id for change in group]
+            concerned |= _put_back(connection, metadata.tables[name], row_ids, earlier)
     except sa.exc.IntegrityError:
         raise CorrectionRefused(
-            f"correction {done.id} cannot be undone: she has been enrolled again since"
+            f"correction {done.id} cannot be undone: she has been enrolled again"
         ) from None
-    if done.kind != Kind.SPLIT:
-        _unlearn(connection, misled, done.made_at)
-    touch_coats(connection, concerned | misled)
+    touch_coats(connection, concerned)
     return entry.correction
 
 
-def _built_on(connection: sa.Connection, correction_id: int) -> dict[int, int]:
-    """For each of its changes whose row a standing correction has changed since, the last such correction."""
+def _built_on_by(connection: sa.Connection, correction_id: int) -> Correction | None:
+    """The last correction still in force that changed a row which this one had changed."""
     own, other = correction_changes, correction_changes.alias()
-    rows = connection.execute(
-        sa.select(own.c.id, sa.func.max(other.c.correction_id))
-        .select_from(
-            own.join(other, (own.c.table_name == other.c.table_name) & (own.c.row_id == other.c.row_id))
-        )
+    same_row = (own.c.table_name == other.c.table_name) & (own.c.row_id == other.c.row_id)
+    later = connection.scalar(
+        sa.select(sa.func.max(other.c.correction_id))
+        .select_from(own.join(other, same_row))
         .where(own.c.correction_id == correction_id, other.c.correction_id > correction_id)
         .where(~is_undone(other.c.correction_id))
-        .group_by(own.c.id)
     )
-    return {row[0]: row[1] for row in rows}
+    return get_correction(connection, later) if later else None
 
 
 def is_undone(correction_id: sa.ColumnElement[int]) -> sa.Exists:
@@ -223,26 +210,6 @@ def _put_back(
     values = {name: _from_json(table.c[name], value) for name, value in json.loads(earlier).items()}
     connection.execute(table.update().where(this_row).values(values), each)
     return _coats_concerned(table, row_ids, [values])
-
-
-def _unlearn(connection: sa.Connection, coat_ids: set[int], since: datetime) -> None:
-    """Forget what coats taught themselves while they held another animal's photos."""
-    photo = gallery_photos.c
-    connection.execute(
-        gallery_photos.delete().where(photo.coat_id.in_(coat_ids), GUESSED_PHOTO, photo.added_at > since)
-    )
-    # A coat with no photo left owes every name since to the photos that were just taken back.
-    bare = sa.select(coats.c.id).where(
-        coats.c.id.in_(coat_ids),
-        coats.c.retired_at.is_(None),
-        ~sa.exists().where(photo.coat_id == coats.c.id),
-    )
-    guessed = (
-        sightings.c.coat_id.in_(bare),
-        sightings.c.started_at > since,
-        sightings.c.decided_by == DecidedBy.MODEL,
-    )
-    connection.execute(sightings.update().where(*guessed).values(coat_id=None, decided_by=None))
 
 
 def _coats_concerned(

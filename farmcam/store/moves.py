@@ -1,7 +1,7 @@
 """The steps that corrections are made of. Each goes through a journal entry, and so can be undone."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from farmcam.store.cows import MAX_ID, AmbiguousTag, Cow, add_tag, checked_tag, 
 from farmcam.store.database import Database
 from farmcam.store.errors import NotFound
 from farmcam.store.gallery import add_sighting_photo, ensure_coat, find_coat
-from farmcam.store.journal import GUESSED_PHOTO, Author, CorrectionRefused, Entry, Source
+from farmcam.store.journal import Author, CorrectionRefused, Entry, Source
 from farmcam.store.schema import (
     DecidedBy,
     PairKind,
@@ -22,6 +22,7 @@ from farmcam.store.schema import (
     sightings,
     tags,
 )
+from farmcam.store.unlearning import GUESSED_PHOTO
 
 # One correction adds no more to a coat, so that a long RFID log cannot flood the gallery.
 MOST_PHOTOS_TAUGHT = 5
@@ -167,12 +168,26 @@ def reopen_after(entry: Entry, cow_id: int, left_on: date | None) -> None:
         return
     later = (
         sightings.c.coat_id.in_(coats_of(cow_id))
-        # The time is for the index; in no zone has her last day ended by then.
-        & (sightings.c.started_at > datetime.combine(left_on, time(), UTC) + timedelta(hours=9))
-        & (sightings.c.farm_day > left_on)
+        & _after(left_on)
         & sightings.c.dated
         & sightings.c.correction_id.is_(None)
     )
     learnt = gallery_photos.c.sighting_id.in_(sa.select(sightings.c.id).where(later)) & GUESSED_PHOTO
     entry.change(gallery_photos, learnt & gallery_photos.c.coat_id.is_not(None), coat_id=None)
     entry.change(sightings, later, coat_id=None, decided_by=DecidedBy.DEPARTURE)
+
+
+def give_back(entry: Entry, cow_id: int, was_left_on: date, left_on: date | None) -> None:
+    """Name her again in the sure guesses that a departure date, now mended, had reopened."""
+    seen = sightings.c
+    reopened = seen.coat_id.is_(None) & _after(was_left_on) & (seen.decided_by == DecidedBy.DEPARTURE)
+    hers = reopened & seen.guess_sure & seen.guess_coat_id.in_(coats_of(cow_id))
+    if left_on is not None:
+        hers &= seen.farm_day <= left_on
+    entry.change(sightings, hers, coat_id=seen.guess_coat_id, decided_by=DecidedBy.MODEL)
+
+
+def _after(day: date) -> sa.ColumnElement[bool]:
+    # The time is for the index; in no zone has the day ended by then.
+    earliest = datetime.combine(day, time(9), UTC)
+    return (sightings.c.started_at > earliest) & (sightings.c.farm_day > day)

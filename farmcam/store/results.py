@@ -152,7 +152,7 @@ def _sighting_rows(database: Database, capture: CaptureResult) -> list[Values]:
     for sighting in capture.sightings:
         local = sighting.started_at.astimezone(database.zone)
         box = [round(edge) for edge in sighting.xyxy] if sighting.xyxy else [None] * 4
-        row = _columns(sighting, sightings) | dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))
+        row: Values = _columns(sighting, sightings) | dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))
         for measure in ("score", "rail_position_m", "height_m", "length_m"):
             row[measure] = None if row[measure] is None else round(float(row[measure]), 3)
         row.update(

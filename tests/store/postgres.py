@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -58,6 +59,14 @@ class Cluster:
 
     def stop(self):
         self.run("pg_ctl", "stop", "-D", "data", "-m", "immediate", "-w")
+
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def remove(self):
         self.stop()

@@ -2,6 +2,7 @@ import random
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from farmcam.store.corrections import Author, CorrectionRefused, Source
 from farmcam.store.cows import AmbiguousTag, add_cow, find_cows, get_cow
 from farmcam.store.errors import NotFound
 from farmcam.store.feed import GalleryFeed
-from farmcam.store.gallery import absent_coats, add_sighting_photo, find_coat, photos_of
+from farmcam.store.gallery import absent_coats, add_sighting_photo, find_coat, pack, photos_of
 from farmcam.store.results import assign_group, record_capture, revise_capture
 from farmcam.store.schema import PhotoSource
 from farmcam.store.views import cow_sightings, herd
@@ -236,6 +237,20 @@ def test_undoing_a_mistyped_tag_takes_back_the_names_it_led_to(database):
     assert flank not in Worker(database).gallery()
 
 
+def test_undoing_a_wrong_merge_reopens_the_later_sightings_of_the_other_animal_only(database):
+    tagged, coat = enrol(database, "1")
+    unnamed, _ = enrol(database, None)
+    looks = {tagged: np.array([1, 0, 0, 0]), unnamed: np.array([0, 1, 0, 0])}
+    with database.write() as connection:
+        for cow, vector in looks.items():
+            hers = schema.gallery_vectors.c.photo_id == photos_of(connection, cow)[0].id
+            connection.execute(schema.gallery_vectors.update().where(hers).values(vector=pack(vector)))
+    mistake = do(database, fix.merge, unnamed, tagged)
+    later = [see(database, coat, datetime.now(UTC) + DAY, vector=vector) for vector in looks.values()]
+    do(database, fix.undo, mistake.id)
+    assert [row(database, one).tag for one in later] == ["1", None]
+
+
 @pytest.mark.parametrize("number", [99, 0, -1, 10**30])
 def test_an_id_that_does_not_exist_is_one_line(sqlite, number):
     for correction in (fix.confirm, fix.not_her, fix.dismiss, fix.remove_photo, fix.undo):
@@ -282,12 +297,14 @@ def test_any_run_of_corrections_undoes_to_where_it_began(database, seed):
                 (fix.split, [seen]),
                 (fix.keep_apart, cow, other),
                 (fix.dismiss, cow),
+                (fix.set_departure, cow % 2 + 1, MORNING.date() + seen * DAY, "sold"),
                 (fix.remove_photo, cow),
             ]
         )
         before = state(database), worker.gallery()
         try:
-            made.append((do(database, *step), before))
+            if correction := do(database, *step):
+                made.append((correction, before))
         except FarmcamError:
             assert state(database) == before[0]
     assert worker.gallery() == Worker(database).gallery()
