@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from datetime import datetime, tzinfo
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from farmcam.errors import FarmcamError
 from farmcam.store.outputs import appearing
@@ -80,6 +82,7 @@ def write_xlsx(
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
 
@@ -102,9 +105,12 @@ def write_xlsx(
             return text
         return value.astimezone(zone).replace(tzinfo=None) if isinstance(value, datetime) else value
 
-    sheet = new_sheet()
-    for count, row in enumerate(rows):
-        if count and count % ROWS_PER_SHEET == 0:
-            sheet = new_sheet()
-        sheet.append([cell(sheet, row[column]) for column in columns])
-    book.save(file)
+    # Left to the collector, these would print a traceback after a full disk or a lost database.
+    with ExitStack() as sheets:
+        sheet = sheets.enter_context(closing(new_sheet()))
+        for count, row in enumerate(rows):
+            if count and count % ROWS_PER_SHEET == 0:
+                sheet = sheets.enter_context(closing(new_sheet()))
+            sheet.append([cell(sheet, row[column]) for column in columns])
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        ExcelWriter(book, archive).write_data()

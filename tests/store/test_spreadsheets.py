@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import tracemalloc
 from zoneinfo import ZoneInfo
@@ -55,12 +56,15 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, name):
     assert peak(2000) < peak(200) + 500_000
 
 
-def test_an_export_that_fails_leaves_the_old_file(tmp_path):
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_an_export_that_fails_leaves_the_old_file(tmp_path, name):
     def rows():
         yield ROWS[0]
         raise FarmcamError("the database went away")
 
-    (tmp_path / "out.csv").write_text("old")
+    (tmp_path / name).write_text("old")
     with pytest.raises(FarmcamError):
-        save_spreadsheet(tmp_path / "out.csv", COLUMNS, rows())
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.csv", "old")]
+        save_spreadsheet(tmp_path / name, COLUMNS, rows())
+    gc.collect()
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "old")]

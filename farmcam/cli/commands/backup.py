@@ -52,13 +52,13 @@ def restore(
     from dataclasses import asdict
 
     from farmcam.capture.locks import daemon_lock
-    from farmcam.store.backup import ELSEWHERE
+    from farmcam.store.backup import ELSEWHERE, opened
     from farmcam.store.location import locate
     from farmcam.store.restore import newest_backup, restore
 
     farm = chosen_home(home)
     file = newest_backup(source) if source.is_dir() else source.resolve(strict=True)
-    with daemon_lock(farm):
+    with opened(file), daemon_lock(farm):  # In this order, so that a wrong file makes no home.
         restored = restore(farm, file)
     location = locate(farm)
     if as_json:
@@ -86,8 +86,10 @@ def snapshot(
     from farmcam.store.outputs import appearing
 
     farm = chosen_home(home)
-    if file.resolve() == farm.database_file.resolve():
+    if str(file.resolve()).removesuffix("-wal").removesuffix("-shm") == str(farm.database_file.resolve()):
         raise FarmcamError(f"{file} is the farm's own database; choose another name")
+    if file.is_dir():
+        raise FarmcamError(f"{file} is a folder; name a file, such as {file / 'farm.db'}")
     if file.exists() and not force:
         raise FarmcamError(f"{file} exists; pass --force to replace it")
     with open_database(farm, create=False) as database, appearing(file) as partial:
