@@ -93,9 +93,13 @@ def _encoder(zone: tzinfo | None) -> Callable[[Row], str]:
             return (value.astimezone(zone) if zone else value).isoformat()
         if isinstance(value, date | PurePath):
             return str(value)
-        return list(value) if isinstance(value, tuple) else dict(value)
+        if isinstance(value, tuple | Mapping):
+            return list(value) if isinstance(value, tuple) else dict(value)
+        return value.tolist()  # NumPy's numbers and arrays
 
-    options = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    options = orjson.OPT_NON_STR_KEYS
+    if zone is not None:
+        options |= orjson.OPT_PASSTHROUGH_DATETIME
 
     def encode(row: Row) -> str:
         try:
@@ -110,7 +114,12 @@ def _encoder(zone: tzinfo | None) -> Callable[[Row], str]:
 
 def _print_table(columns: Sequence[str], first: list[Row], rest: Iterator[Row], zone: tzinfo | None) -> None:
     def cells(rows: list[Row], column: str) -> list[str]:
-        return [cell(row[column], zone) for row in rows]
+        values = [row[column] for row in rows]
+        kinds = set(map(type, values))
+        # Most columns are plain text or whole numbers, and need no look at each value.
+        if kinds == {int} or (kinds == {str} and "".join(values).isprintable()):
+            return list(map(str, values))
+        return [cell(value, zone) for value in values]
 
     top = [[column.replace("_", " ").upper(), *cells(first, column)] for column in columns]
     sides = ["" if any(type(row[column]) in (int, float) for row in first) else "-" for column in columns]

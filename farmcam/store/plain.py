@@ -49,6 +49,8 @@ def reading(file: Path) -> Iterator[sqlite3.Connection]:
     try:
         opened = sqlite3.connect(file, LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False)
         with closing(opened) as connection:
+            # A long history is sorted in memory, not in a temporary file.
+            connection.execute("PRAGMA cache_size=-16000")
             connection.execute("BEGIN")
             yield connection
     except sqlite3.DatabaseError as error:

@@ -1,6 +1,6 @@
 """Asking the record: sightings, and where each cow was last."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import tzinfo
 from pathlib import Path
@@ -19,26 +19,10 @@ app = typer.Typer()
 
 TIMES = "today, yesterday, 2h, 3d, 06:30 or ISO 8601; the farm's time unless it says otherwise"
 COW_HELP = "Her tag (412 finds 0412), or '#ID'."
-SIGHTINGS_TABLE = (
-    "id",
-    "cow_id",
-    "tag",
-    "station",
-    "started_at",
-    "ended_at",
-    "view",
-    "rail_position_m",
-    "score",
-)
-SIGHTINGS = (
-    *SIGHTINGS_TABLE,
-    "direction",
-    "height_m",
-    "length_m",
-    "decided_by",
-    "dated",
-    "clock_suspect",
-    "photo",
+SIGHTINGS_TABLE = ("id", "cow_id", "tag", "station", "started_at", "view", "rail_position_m", "score")
+SIGHTINGS_DATA = (
+    *("id", "cow_id", "tag", "station", "started_at", "ended_at", "view", "rail_position_m", "score"),
+    *("direction", "height_m", "length_m", "decided_by", "dated", "clock_suspect", "photo"),
 )
 COWS_TABLE = ("cow_id", "tag", "last_seen", "station", "rail_position_m", "sightings")
 
@@ -69,7 +53,7 @@ def sightings(
     from farmcam.api import Farm
     from farmcam.store.queries import sighting_columns
 
-    columns = SIGHTINGS if as_json or as_csv or out else SIGHTINGS_TABLE
+    columns = SIGHTINGS_DATA if as_json or as_csv or out else SIGHTINGS_TABLE
     with Farm(chosen_home(home)) as farm:
         chosen = farm.choose(cow, since, until, station, unknown)
         _say_if_shared(farm, cow)
@@ -79,7 +63,12 @@ def sightings(
             found = sighting_columns(connection, chosen, columns, newest_first=bool(last), limit=last)
             with closing(found):
                 rows = (dict(zip(columns, row, strict=False)) for row in found)
-                _show(rows, columns, columns, "sightings", farm.zone, as_json, as_csv, out)
+                if as_json:  # It is written several times faster from times that are already the farm's.
+                    _show(
+                        _in_zone(rows, farm.zone), columns, columns, "sightings", None, as_json, as_csv, out
+                    )
+                else:
+                    _show(rows, columns, columns, "sightings", farm.zone, as_json, as_csv, out)
 
 
 @app.command()
@@ -103,6 +92,13 @@ def cows(
     _show((one._asdict() for one in herd), CowSummary._fields, table, "cows", farm.zone, as_json, as_csv, out)
 
 
+def _in_zone(rows: Iterable[dict[str, Any]], zone: tzinfo) -> Iterator[dict[str, Any]]:
+    for row in rows:
+        row["started_at"] = row["started_at"].astimezone(zone)
+        row["ended_at"] = row["ended_at"].astimezone(zone)
+        yield row
+
+
 def _say_if_shared(farm: "Farm", tag: str | None) -> None:
     if tag is not None and len(found := farm.find(tag)) > 1:
         listed = ", ".join(cow.description for cow in found)
@@ -114,7 +110,7 @@ def _show(
     columns: Sequence[str],
     table: Sequence[str],
     what: str,
-    zone: tzinfo,
+    zone: tzinfo | None,
     as_json: bool,
     as_csv: bool,
     out: Path | None,
