@@ -1,0 +1,1 @@
+"""Who may come in: the password, API tokens, sessions, and the guard that every request passes."""

@@ -1,0 +1,1 @@
+"""The read-only JSON API: `shapes` are its promises, and `routes` keep them."""

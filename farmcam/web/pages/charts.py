@@ -1,0 +1,91 @@
+"""Where the marks of a cow's charts go, in per cent of the width. `templates/charts.html` draws them."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, tzinfo
+
+from farmcam.store.browse import Row
+
+HUES = 4
+_DAY_S = 24 * 3600
+_THINNEST_MARK = 0.7
+# Sightings closer than this are one stay: a rail passes every few minutes.
+_SAME_STAY = 100 * 12 / (24 * 60)
+_RAIL_BARS = 30
+
+
+@dataclass
+class Mark:
+    left: float
+    right: float
+    hue: int = 0
+
+    @property
+    def width(self) -> float:
+        return round(max(self.right - self.left, _THINNEST_MARK), 2)
+
+
+@dataclass(frozen=True)
+class TimelineDay:
+    day: date
+    watched: list[Mark] = field(default_factory=list)
+    seen: list[Mark] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RailChart:
+    station: str
+    length_m: float
+    heights: list[float]
+    """Each stretch's sightings, as a share of the busiest one's."""
+    last_m: float
+    sightings: int
+
+
+def timeline(
+    days: Sequence[date],
+    trail: Sequence[Row],
+    windows: Sequence[Row],
+    hues: Mapping[str, int],
+    zone: tzinfo,
+    now: datetime,
+) -> list[TimelineDay]:
+    """For each day, when a camera was watching and when she was seen, by the farm's clock."""
+    rows = {day: TimelineDay(day) for day in days}
+    for window in windows:
+        (first, start), (last, end) = _place(window.started_at, zone), _place(window.ended_at or now, zone)
+        for day in days:
+            if first <= day <= last:
+                rows[day].watched.append(Mark(start if day == first else 0, end if day == last else 100))
+    open_stays: dict[tuple[date, str], Mark] = {}
+    for seen in trail:
+        day, at = _place(seen.started_at, zone)
+        stay = open_stays.get((day, seen.station))
+        if stay and 0 <= at - stay.right <= _SAME_STAY:
+            stay.right = at
+        elif day in rows:
+            open_stays[day, seen.station] = Mark(at, at, hues[seen.station])
+            rows[day].seen.append(open_stays[day, seen.station])
+    return list(rows.values())
+
+
+def rail_charts(trail: Sequence[Row], lengths_m: Mapping[str, float]) -> list[RailChart]:
+    """Where she stood along each rail. One that is no longer in the settings is as long as she has gone."""
+    positions: dict[str, list[float]] = {}
+    for seen in trail:
+        if seen.rail_position_m is not None:
+            positions.setdefault(seen.station, []).append(max(0.0, seen.rail_position_m))
+    charts = []
+    for station, stood_m in sorted(positions.items()):
+        length_m = lengths_m.get(station) or max(1, math.ceil(max(stood_m)))
+        counts = Counter(min(int(at_m / length_m * _RAIL_BARS), _RAIL_BARS - 1) for at_m in stood_m)
+        heights = [counts[bar] / max(counts.values()) for bar in range(_RAIL_BARS)]
+        charts.append(RailChart(station, length_m, heights, min(stood_m[-1], length_m), len(stood_m)))
+    return charts
+
+
+def _place(moment: datetime, zone: tzinfo) -> tuple[date, float]:
+    local = moment.astimezone(zone)
+    return local.date(), round((local.hour * 3600 + local.minute * 60 + local.second) / _DAY_S * 100, 2)
