@@ -3,10 +3,15 @@
 import logging
 import os
 import threading
+from contextlib import suppress
 
+from farmcam.capture.spool import Spool
 from farmcam.daemon.child import Line
 from farmcam.home import Home
 from farmcam.settings import Settings
+from farmcam.store.database import open_database
+from farmcam.store.errors import DatabaseUnavailable
+from farmcam.store.retention import apply_retention, drop_old_vectors
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +31,6 @@ def _stop_at_once(line: Line) -> None:
 def prepare_database(line: Line, home: Home) -> None:
     """Fails only for a database that waiting cannot mend."""
     line.listen()
-    from farmcam.store.database import open_database
-    from farmcam.store.errors import DatabaseUnavailable
-
     try:
         open_database(home, lock_timeout_s=1).close()
     except (DatabaseUnavailable, OSError) as error:
@@ -37,11 +39,22 @@ def prepare_database(line: Line, home: Home) -> None:
 
 def retention(line: Line, home: Home, settings: Settings) -> None:
     _stop_at_once(line)
+    apply_retention(home, settings, Spool(home))
+    with suppress(DatabaseUnavailable), open_database(home, lock_timeout_s=1) as database:
+        drop_old_vectors(database, settings)
 
 
 def backup(line: Line, home: Home, settings: Settings) -> None:
     _stop_at_once(line)
+    if settings.backup.enabled:
+        from farmcam.store.backup import back_up
+
+        with open_database(home) as database:
+            log.info("backed up to %s", back_up(database, settings.backup).file)
 
 
 def herd_upkeep(line: Line, home: Home, settings: Settings) -> None:
     _stop_at_once(line)
+    from farmcam.herd import upkeep
+
+    upkeep.run(home, settings)

@@ -26,7 +26,12 @@ def rig(folder):
     every_nth_frame = 2
     stall_m = 0.3
     camera = {{ driver = "usb", device = "{folder / "camera"}" }}
-    rail = {{ driver = "grbl", port = "{folder / "grbl"}", length_m = {LENGTH_M}, speed_m_s = 0.4, boot_s = 0.2 }}
+    [stations.rail.rail]
+    driver = "grbl"
+    port = "{folder / "grbl"}"
+    length_m = {LENGTH_M}
+    speed_m_s = 0.4
+    boot_s = 0.2
     """
     # Opening the port would stop a board that reboots, whether or not the daemon meant to.
     grbl = GrblEmulator(folder / "grbl", LENGTH_M, settings={25: 300_000}, reboots_on_open=False)
