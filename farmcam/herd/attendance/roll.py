@@ -1,0 +1,114 @@
+"""The cows of a period: whose each coat is, and who is expected where. Arrays have one entry for each cow."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import numpy as np
+import sqlalchemy as sa
+
+from farmcam.herd.attendance.records import Ints, Mask
+from farmcam.store.schema import PairKind, coat_pairs, coats, dry_periods, pen_stays
+from farmcam.store.views import herd
+
+NOBODY = -1
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """Who can be recognised in a view."""
+
+    enrolled: Mask
+    plain: Mask
+    lookalikes: list[list[int]]
+
+
+def tag_order(tag: str | None) -> tuple[bool, str]:
+    """Sorts 9 before 10, and unnamed cows last."""
+    return tag is None, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), tag or "")
+
+
+class Roll:
+    def __init__(self, connection: sa.Connection, first: date, last: date) -> None:
+        here = sa.or_(herd.c.left_on.is_(None), herd.c.left_on >= first)
+        wanted = (herd.c.cow_id, herd.c.tag, herd.c.born_on, herd.c.arrived_on, herd.c.left_on)
+        cows = sorted(connection.execute(sa.select(*wanted).where(here)), key=lambda cow: tag_order(cow.tag))
+        self.size = len(cows)
+        self.ids: list[int] = [cow.cow_id for cow in cows]
+        self.tags: list[str | None] = [cow.tag for cow in cows]
+        self.labels = [tag or f"unnamed #{cow_id}" for cow_id, tag in zip(self.ids, self.tags, strict=True)]
+        self.index = {cow_id: number for number, cow_id in enumerate(self.ids)}
+        self.is_named = np.array([tag is not None for tag in self.tags], bool)
+        self._since = np.array([(cow.arrived_on or cow.born_on or date.min).toordinal() for cow in cows], int)
+        # On the day that she leaves, nobody knows which windows she should still have come to.
+        self._until = np.array([(cow.left_on or date.max).toordinal() - 1 for cow in cows], int)
+        self._stays = self._periods(connection, pen_stays, first, last)
+        self._dry = self._periods(connection, dry_periods, first, last)
+
+        wanted_of_coats = (coats.c.id, coats.c.cow_id, coats.c.view, coats.c.plain, coats.c.created_at)
+        rows = connection.execute(sa.select(*wanted_of_coats, coats.c.retired_at.is_(None))).all()
+        rows = [row for row in rows if row[1] in self.index]
+        self._owner = np.full(max((row[0] for row in rows), default=0) + 2, NOBODY)
+        self._owner[[row[0] for row in rows]] = [self.index[row[1]] for row in rows]
+        in_use = [row for row in rows if row[5]]
+        self._coat_owner = np.array([self.index[row[1]] for row in in_use], int)
+        self._coat_view = np.array([row[2] for row in in_use], str)
+        self._coat_plain = np.array([row[3] for row in in_use], bool)
+        self._coat_made_s = np.array([row[4].timestamp() for row in in_use], float)
+        views = {row[0]: row[2] for row in in_use}
+        pairs = sa.select(coat_pairs.c.coat_id, coat_pairs.c.other_coat_id)
+        self._alike = [
+            (views[one], int(self._owner[one]), int(self._owner[other]))
+            for one, other in connection.execute(pairs.where(coat_pairs.c.kind == PairKind.LOOKALIKE))
+            if one in views and other in views and self._owner[one] != self._owner[other]
+        ]
+
+    def owners(self, coat_ids: Ints) -> Ints:
+        """Each coat's cow, or NOBODY."""
+        return self._owner[np.minimum(coat_ids, len(self._owner) - 1)]
+
+    def expected(self, day: date, pens: Sequence[str]) -> Mask:
+        """On the farm, and in one of `pens` if any are given and hers is known."""
+        expected: Mask = (self._since <= day.toordinal()) & (day.toordinal() <= self._until)
+        if pens:
+            watched = {pen.casefold() for pen in pens}
+            pen_of = {cow: stay.pen for cow, start, end, stay in self._stays if start <= day <= end}
+            expected[[cow for cow, pen in pen_of.items() if pen.casefold() not in watched]] = False
+        return expected
+
+    def days_dry(self, day: date) -> Ints:
+        """How long each cow has been dry, counting this day; 0 if she is not."""
+        days = np.zeros(self.size, int)
+        for cow, start, end, _ in self._dry:
+            if start <= day <= end:
+                days[cow] = (day - start).days + 1
+        return days
+
+    def enrolment(self, views: Sequence[str], by: datetime | None) -> Enrolment:
+        """In any of `views`, as it was when a window's captures were recognised."""
+        counts = np.isin(self._coat_view, views) & (self._coat_made_s <= (by.timestamp() if by else np.inf))
+        enrolled, patterned = np.zeros(self.size, bool), np.zeros(self.size, bool)
+        enrolled[self._coat_owner[counts]] = True
+        patterned[self._coat_owner[counts & ~self._coat_plain]] = True
+        groups: dict[int, set[int]] = defaultdict(set)
+        for view, one, other in self._alike:
+            if view in views and patterned[one] and patterned[other]:
+                group = groups[one] | groups[other] | {one, other}
+                groups.update(dict.fromkeys(group, group))
+        lookalikes = [sorted(group) for cow, group in sorted(groups.items()) if cow == min(group)]
+        return Enrolment(enrolled, enrolled & ~patterned, lookalikes)
+
+    def _periods(
+        self, connection: sa.Connection, table: sa.Table, first: date, last: date
+    ) -> list[tuple[int, date, date, sa.Row[tuple[object, ...]]]]:
+        query = table.select().where(
+            sa.or_(table.c.from_day.is_(None), table.c.from_day <= last),
+            sa.or_(table.c.until_day.is_(None), table.c.until_day >= first),
+        )
+        return [
+            (self.index[row.cow_id], row.from_day or date.min, row.until_day or date.max, row)
+            for row in connection.execute(query.order_by(table.c.from_day.nulls_first(), table.c.id))
+            if row.cow_id in self.index
+        ]
