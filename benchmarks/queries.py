@@ -6,14 +6,12 @@ With --home, the farm is built there if it is missing, and kept.
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -31,6 +29,11 @@ from farmcam.store.status import read_status
 REPEATS = 7
 PAGE = 100
 TAG = "0042"
+REPORTING_MEMORY = """
+import atexit, sys
+atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
+import farmcam.__main__
+"""
 
 
 def report(name: str, job: Callable[[], object]) -> None:
@@ -74,14 +77,16 @@ def time_queries(database: Database) -> None:
     report("status", lambda: read_status(database, settings))
 
 
-def run(home: Home, *arguments: str) -> float:
-    """Run a command, and return its peak memory in MB."""
-    command = [sys.executable, "-m", "farmcam", *arguments, "--home", str(home.root)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    return usage.ru_maxrss / 1024
+def run(home: Home, *arguments: str, start: tuple[str, ...] = ("-m", "farmcam")) -> str:
+    command = [sys.executable, *start, *arguments, "--home", str(home.root)]
+    return subprocess.run(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True
+    ).stderr
+
+
+def peak_memory_mb(home: Home, *arguments: str) -> float:
+    """The process reports its own, since the figure that a parent is given starts from the parent's."""
+    return int(run(home, *arguments, start=("-c", REPORTING_MEMORY)).partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def time_commands(home: Home) -> None:
@@ -108,7 +113,7 @@ def measure_exports(home: Home, scratch: Path) -> None:
                 query = sa.select(sightings.c.id, sightings.c.started_at).where(sightings.c.id <= rows)
                 rows, until = connection.execute(query.order_by(sightings.c.id.desc()).limit(1)).one()
             started = time.perf_counter()
-            peak_mb = run(home, "sightings", "--until", until.isoformat(), *options)
+            peak_mb = peak_memory_mb(home, "sightings", "--until", until.isoformat(), *options)
             print(
                 f"{name:<6}{rows:>10,} rows{peak_mb:7.0f} MB{time.perf_counter() - started:7.1f} s",
                 flush=True,
@@ -124,9 +129,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Home(arguments.home or Path(scratch) / "farm")
         if not home.database_file.exists():
-            # In its own process: a child's peak memory starts from its parent's, and building takes a lot.
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(build, home, arguments.sightings, arguments.cows).result()
+            build(home, arguments.sightings, arguments.cows)
         with open_database(home) as database:
             time_queries(database)
         time_commands(home)
