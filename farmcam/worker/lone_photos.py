@@ -1,0 +1,79 @@
+"""The cows in photos that are given by hand, to enrol or to identify."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from farmcam.errors import FarmcamError
+from farmcam.pictures import Photo, decode_photo, read_photo_bytes
+from farmcam.recognition.detections import Detections
+from farmcam.recognition.detector import PAD_GREY, Detector
+from farmcam.recognition.glimpses import (
+    CROP_LONG_SIDE_PX,
+    Glimpse,
+    cut_out,
+    glimpses_in,
+    is_too_reduced,
+    long_side_for,
+    look_of,
+)
+from farmcam.recognition.quality import CameraView, Flaw, picture_flaw
+from farmcam.worker.ahead import ahead
+from farmcam.worker.recogniser import decode_for
+
+# A cow who fills a photo is larger than any that a station sees, so she is also sought from further off.
+_STEP_BACK = 0.3
+_LEAST_CLOSE_UP_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class LonePhoto:
+    file: str
+    glimpses: list[Glimpse]
+
+
+def look_at(
+    files: Iterable[str], view: CameraView, detector: Detector | None
+) -> Iterator[LonePhoto | FarmcamError]:
+    """One answer a file, in order. With no detector, each photo is taken as one cow, already cut out."""
+
+    def read(file: str) -> tuple[bytes, Photo]:
+        data = read_photo_bytes(Path(file))
+        return data, decode_for(detector, data, file) if detector else decode_photo(
+            data, file, CROP_LONG_SIDE_PX
+        )
+
+    for file, reading in ahead(read, files):
+        try:
+            data, photo = reading.result()
+        except FarmcamError as error:
+            yield error
+            continue
+        if detector is None:
+            yield LonePhoto(file, [_as_it_is(photo)])
+            continue
+        glimpses = glimpses_in(photo, detector.detect(photo.bgr) or _close_up(detector, photo), view)
+        if small := [glimpse for glimpse in glimpses if is_too_reduced(photo, glimpse)]:
+            larger = decode_photo(data, file, max(map(long_side_for, small)))
+            for glimpse in small:
+                glimpse.crop = cut_out(larger, glimpse.xyxy)
+        yield LonePhoto(file, glimpses)
+
+
+def _as_it_is(photo: Photo) -> Glimpse:
+    xyxy = np.array([0, 0, photo.width, photo.height], np.float32)
+    crop = cut_out(photo, xyxy)
+    flaw = Flaw.EMPTY if picture_flaw(crop)[0] is Flaw.EMPTY else None
+    return Glimpse(0, 0.0, xyxy, (photo.width, photo.height), 1.0, 0, flaw, 1.0, look_of(crop), crop)
+
+
+def _close_up(detector: Detector, photo: Photo) -> Detections:
+    height, width = photo.bgr.shape[:2]
+    border = round(_STEP_BACK * max(width, height))
+    framed = cv2.copyMakeBorder(photo.bgr, *[border] * 4, cv2.BORDER_CONSTANT, value=[PAD_GREY] * 3)
+    found = detector.detect(np.asarray(framed, np.uint8))
+    found = Detections((found.xyxy - border).clip(0, [width, height] * 2), found.score, found.class_id)
+    return found[found.area >= _LEAST_CLOSE_UP_SHARE * width * height][:1]

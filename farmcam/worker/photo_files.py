@@ -1,0 +1,50 @@
+"""Finding the photos and videos under the paths that a user gave."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from farmcam.pictures import is_photo_name, natural_order
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".asf"}
+    | {".flv", ".3gp", ".dav", ".mjpeg", ".mjpg", ".h264", ".264", ".h265", ".hevc"}
+)
+# What a Synology disk and a Mac's zip file leave beside the photos.
+_LITTER = frozenset({"@eaDir", "__MACOSX"})
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name in _LITTER
+
+
+def is_video_name(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def folders_under(top: str) -> Iterator[tuple[str, list[str]]]:
+    """Each folder with its files, in natural order, spelt as `top` was typed. Links are followed once."""
+    seen = set()
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = _in_order(subfolders)
+        yield folder, [os.path.join(folder, name) for name in _in_order(names)]  # noqa: PTH118
+
+
+def photos_under(top: str) -> dict[str, list[str]]:
+    """The photos by folder, leaving out folders that have none."""
+    found = {
+        folder: [one for one in files if is_photo_name(Path(one))] for folder, files in folders_under(top)
+    }
+    return {folder: photos for folder, photos in found.items() if photos}
+
+
+def _in_order(names: list[str]) -> list[str]:
+    return sorted((name for name in names if not is_litter(name)), key=lambda name: natural_order(Path(name)))

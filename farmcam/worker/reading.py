@@ -1,0 +1,107 @@
+"""Goes through a capture's frames, and keeps of each only what deciding on its cows will need."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from farmcam.capture.manifest import FrameRecord
+from farmcam.capture.spool import Capture
+from farmcam.errors import FarmcamError
+from farmcam.pictures import Bgr, Photo, decode_photo, shrink
+from farmcam.recognition.camera_faults import SAMPLE_LONG_SIDE_PX, Grey
+from farmcam.recognition.depth import DepthPicture
+from farmcam.recognition.detector import Detector
+from farmcam.recognition.glimpses import Glimpse, cut_out, glimpses_in, is_too_reduced, long_side_for
+from farmcam.recognition.quality import small_grey
+from farmcam.worker.ahead import ahead
+from farmcam.worker.lane_depth import LaneDepth
+from farmcam.worker.recogniser import decode_for
+
+# A rail pass fits. Past this, the few crops that turn out to be wanted are cut from their frames again.
+_CROP_BUDGET_BYTES = 40_000_000
+_MOST_SAMPLES = 8
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    photo: Photo
+    checksum: int
+    depth: DepthPicture | None
+
+
+class Reading:
+    """One capture, as far as it has been read. It may still be open."""
+
+    def __init__(self, capture: Capture, detector: Detector) -> None:
+        self.capture, self.detector = capture, detector
+        self.manifest = capture.manifest
+        self.depth = LaneDepth(capture)
+        self.records: dict[int, FrameRecord] = {}
+        """The frames that could be read, by index."""
+        self.frames: list[list[Glimpse]] = []
+        self.samples: list[Grey] = []
+        """Small pictures from all through the capture, to judge the camera by."""
+        self.checksums: set[int] = set()
+        self.damage: list[str] = []
+        self.is_complete = False
+        self._next_index = 0
+        self._sample_every = 1
+        self._crop_bytes = 0
+
+    def advance(self, must_yield: Callable[[], bool] = lambda: False) -> bool:
+        """Read the frames that have come, until `must_yield`. Returns whether there were any."""
+        has_ended = self.capture.ending is not None
+        unread = [record for record in self.capture.frames() if record.index >= self._next_index]
+        with closing(ahead(self._decode, unread)) as decoding:
+            for record, decoded in decoding:
+                try:
+                    frame = decoded.result()
+                except (FarmcamError, OSError) as error:
+                    self.damage.append(str(error))
+                else:
+                    self._take(record, frame)
+                self._next_index = record.index + 1
+                if must_yield() and record is not unread[-1]:
+                    return True
+        self.is_complete = has_ended
+        return bool(unread)
+
+    def has_unread_frames(self) -> bool:
+        return any(record.index >= self._next_index for record in self.capture.frames()[-1:])
+
+    def crops(self, glimpses: Sequence[Glimpse]) -> list[Bgr]:
+        """Those not kept are cut again, from frames decoded as large as they need."""
+        missing: dict[int, list[Glimpse]] = {}
+        for glimpse in glimpses:
+            if glimpse.crop is None:
+                missing.setdefault(glimpse.frame, []).append(glimpse)
+        again = {}
+        for index, wanted in missing.items():
+            name = self.records[index].picture
+            photo = decode_photo(self.capture.read(name), name, max(map(long_side_for, wanted)))
+            again |= {glimpse: cut_out(photo, glimpse.xyxy) for glimpse in wanted}
+        return [again[glimpse] if glimpse.crop is None else glimpse.crop for glimpse in glimpses]
+
+    def _decode(self, record: FrameRecord) -> _Decoded:
+        data = self.capture.read(record.picture)
+        photo = decode_for(self.detector, data, record.source or record.picture)
+        return _Decoded(photo, zlib.crc32(data), self.depth.rough_picture(record))
+
+    def _take(self, record: FrameRecord, frame: _Decoded) -> None:
+        photo = frame.photo
+        found = self.detector.detect(photo.bgr)
+        found, distances_m = self.depth.in_the_lane(found, photo.scale, frame.depth)
+        glimpses = glimpses_in(photo, found, self.manifest.view, record.index, record.offset_s)
+        for glimpse, distance_m in zip(glimpses, distances_m, strict=True):
+            glimpse.rail_position_m, glimpse.distance_m = record.rail_position_m, distance_m
+            if glimpse.flaw or self._crop_bytes > _CROP_BUDGET_BYTES or is_too_reduced(photo, glimpse):
+                glimpse.crop = None
+            self._crop_bytes += 0 if glimpse.crop is None else glimpse.crop.nbytes
+        if len(self.frames) % self._sample_every == 0:
+            self.samples.append(small_grey(shrink(photo.bgr, 2 * SAMPLE_LONG_SIDE_PX), SAMPLE_LONG_SIDE_PX))
+            if len(self.samples) == _MOST_SAMPLES:
+                self.samples, self._sample_every = self.samples[::2], 2 * self._sample_every
+        self.records[record.index] = record
+        self.frames.append(glimpses)
+        self.checksums.add(frame.checksum)
