@@ -102,10 +102,10 @@ def time_commands(home: Home) -> None:
 
 
 def measure_exports(home: Home, scratch: Path) -> None:
-    print("\nExports: peak memory of the process")
+    print("\nExports: peak memory of the process, of which SQLite's page cache is at most 16 MB")
     for name, options, sizes in (
-        ("JSON", ["--json"], (50_000, 1_000_000)),
-        ("CSV", ["--csv"], (50_000, 1_000_000)),
+        ("JSON", ["--json"], (100_000, 1_000_000)),
+        ("CSV", ["--csv"], (100_000, 1_000_000)),
         ("XLSX", ["--out", str(scratch / "sightings.xlsx")], (5_000, 50_000)),
     ):
         for rows in sizes:
