@@ -50,7 +50,8 @@ RFID_LOG = {
     "tag": TAG,
     "eid": ELECTRONIC_TAG,
     "time": _names(
-        "time, timestamp, date time, date and time, read at, read time, scan time, time in, entry time, id time, "
+        "time, timestamp, date time, date and time, read at, read time, scan time, time in, entry time, "
+        "id time, "
         "identification time, start time, milking time, at, tijd, tijdstip, datum tijd, zeit, uhrzeit, "
         "zeitpunkt, zeitstempel, datum zeit, datum uhrzeit, heure, date heure, hora, fecha hora"
     ),

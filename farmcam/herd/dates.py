@@ -30,7 +30,8 @@ _MONTH_STEMS = (
 )
 _MONTHS = {stem: month for month, stems in enumerate(_MONTH_STEMS, start=1) for stem in stems.split()}
 _CLOCK = re.compile(
-    r"(?:^|[ T,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([AP])\.?M\.?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$",
+    r"(?:^|[ T,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([AP])\.?M\.?)?"
+    r" ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$",
     re.ASCII,
 )
 _SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")

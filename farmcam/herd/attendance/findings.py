@@ -80,6 +80,8 @@ class WindowReport:
     cows: tuple[CowInWindow, ...]
     """Those expected here, and any others who were seen."""
     head_counts: tuple[HeadCount, ...]
+    is_judged: bool = False
+    """Whether cows were compared with their habits here, so that having no flag means something."""
 
     @property
     def counts(self) -> Counter[State]:
@@ -114,8 +116,8 @@ class DayReport:
     def rows(self) -> list[dict[str, Any]]:
         """One for each cow in each window, with `ROW_KEYS`, for JSON and spreadsheets."""
         rows = []
+        flags = {(flag.cow_id, flag.station, flag.at): flag for flag in reversed(self.flags)}
         for window in self.windows:
-            flags = {(flag.cow_id, flag.station, flag.at): flag for flag in reversed(self.flags)}
             for cow in window.cows:
                 flag = flags.get((cow.cow_id, window.station, window.started_at))
                 where = (self.day, window.station, window.started_at, window.ended_at)

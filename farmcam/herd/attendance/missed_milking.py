@@ -85,7 +85,7 @@ def _chances(milking: Milking, habit: OrderHabit, short: int) -> Floats:
         return chances
     # A name given more often than she turned back was once another cow's.
     times = np.bincount(tally.cow + 1, minlength=len(chances) + 1)
-    spare = times - np.bincount(tally.turned_back + 1, minlength=len(times)) - 1
+    spare = times - np.r_[0, tally.repeats] - 1
     doubled = (tally.cow != NOBODY) & (spare[tally.cow + 1] > 0)
     unknown = tally.cow == NOBODY
     rows = np.flatnonzero(doubled | (unknown & ~tally.plain))
@@ -99,7 +99,7 @@ def _chances(milking: Milking, habit: OrderHabit, short: int) -> Floats:
     guessed = tally.guess[rows]
     fit *= np.where(guessed == cows[:, None], GUESS_RIGHT * milking.due.sum() / (1 - GUESS_RIGHT), 1.0)
 
-    plain_counted = int((unknown & tally.plain).sum()) - tally.turned_back_plain
+    plain_counted = int((unknown & tally.plain).sum())
     plain_missing = max(0, milking.plain_due - plain_counted)
     # One more row for the plain cows not counted, one for whoever else passed, and a column for absence.
     weights = np.ones((len(cows) + 2, len(rows) + 1))

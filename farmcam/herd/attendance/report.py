@@ -94,7 +94,7 @@ def _flag(departure: Departure, roll: Roll) -> Flag:
 def _window_report(judged: Judged, roll: Roll, wanted: Sequence[int], zone: tzinfo) -> WindowReport:
     counted, window = judged.sitting.tally, judged.sitting.tally.record.window
     animals = int(counted.is_animal.sum())
-    passages = {"rail": counted.passes, "lane": max(0, animals - len(counted.turned_back))}
+    passages = {"rail": counted.passes, "lane": max(0, animals - int(counted.repeats.sum()))}
     total = passages.get(window.kind, animals)
     return WindowReport(
         window.station,
@@ -108,6 +108,7 @@ def _window_report(judged: Judged, roll: Roll, wanted: Sequence[int], zone: tzin
         int((counted.is_animal & (counted.cow == NOBODY)).sum()),
         tuple(_cows(judged, roll, wanted, total)),
         tuple(_head_counts(judged, roll)) if judged.coverage is Coverage.WATCHED else (),
+        judged.has_habits,
     )
 
 
@@ -155,8 +156,7 @@ def _head_counts(judged: Judged, roll: Roll) -> Iterator[HeadCount]:
         alike = counted.plain & (counted.cow == NOBODY) if is_plain else np.isin(counted.guess, cows)
         rows = alike | np.isin(counted.cow, cows)
         if counted.record.window.kind == "lane":
-            back = np.isin(counted.turned_back, cows).sum() + is_plain * counted.turned_back_plain
-            heads = max(0, rows.sum() - back)
+            heads = rows.sum() - counted.repeats[cows].sum()
         else:
             heads = np.bincount(counted.capture[rows], minlength=1).max()
         ids, labels = tuple(roll.ids[cow] for cow in cows), tuple(roll.labels[cow] for cow in cows)

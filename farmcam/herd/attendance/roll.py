@@ -1,6 +1,5 @@
 """The cows of a period: whose each coat is, and who is expected where. Arrays have one entry for each cow."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from farmcam.herd.attendance.records import Ints, Mask
+from farmcam.herd.register import tag_order
 from farmcam.store.schema import PairKind, coat_pairs, coats, dry_periods, pen_stays
 from farmcam.store.views import herd
 
@@ -23,11 +23,6 @@ class Enrolment:
     enrolled: Mask
     plain: Mask
     lookalikes: list[list[int]]
-
-
-def tag_order(tag: str | None) -> tuple[bool, str]:
-    """Sorts 9 before 10, and unnamed cows last."""
-    return tag is None, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), tag or "")
 
 
 class Roll:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, tzinfo
 
 import numpy as np
@@ -49,6 +49,7 @@ class Judged:
     expected: Mask
     coverage: Coverage
     note: str | None
+    has_habits: bool = False
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def _without_crowds(windows: list[Judged], departures: list[Departure]) -> Stati
             if tally is window.sitting.tally and size > max(CROWD, CROWD_SHARE * window.expected.sum()):
                 kept = [one for one in kept if (one.tally, one.concern) != (tally, concern)]
                 note = f"{size} cows at once ({concern}); check the camera, the gates and the herd list"
-        judged.append(Judged(window.sitting, window.expected, window.coverage, note))
+        judged.append(replace(window, note=note, has_habits=window.coverage is Coverage.WATCHED))
     # A cow who missed three milkings needs one line, the latest.
     latest = {(one.cow, one.concern): one for one in kept}
     return StationDay(judged, list(latest.values()), is_learning=False)

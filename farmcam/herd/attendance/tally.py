@@ -20,7 +20,7 @@ TURNING_BACK_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """`named`, `resembled`, `seen` and `place` have an entry for each cow; the rest for each row counted."""
+    """`named`, `resembled`, `seen`, `place` and `repeats` go by cow; the rest by row counted."""
 
     record: Record
     named: Ints
@@ -33,9 +33,8 @@ class Tally:
     plain: Mask
     capture: Ints
     is_animal: Mask
-    turned_back: Ints
-    """Lane: the cow, or NOBODY, of each walk against the stream."""
-    turned_back_plain: int
+    repeats: Ints
+    """Lane: how often each cow came through again, having been seen to turn back."""
     views: tuple[str, ...]
     """Those in which this camera saw cows."""
 
@@ -47,7 +46,7 @@ class Tally:
     @property
     def walkers(self) -> int:
         """How many went through a lane. A beam broken with no cow found may have been one."""
-        return len(self.cow) - len(self.turned_back)
+        return len(self.cow) - int(self.repeats.sum())
 
     @property
     def nameable(self) -> int:
@@ -66,8 +65,10 @@ def tally(record: Record, roll: Roll, direction: str | None, view: str | None) -
     everyone = roll.owners(record.coat)
     cow, guess, capture = everyone[kept], roll.owners(record.guess[kept]), record.capture[kept]
     named = _captures_each(cow, capture, roll.size)
-    if is_lane and direction is None:
-        named += _captures_each(everyone[against], record.capture[against], roll.size)
+    turned_back = _captures_each(everyone[against], record.capture[against], roll.size)
+    repeats = np.clip(named - 1, 0, turned_back)
+    if direction is None:
+        named += turned_back
     needed = 1
     if record.window.kind == "rail":
         needed = AGREEING_PASSES if record.captures >= FEW_PASSES * record.stretches else 2
@@ -87,8 +88,7 @@ def tally(record: Record, roll: Roll, direction: str | None, view: str | None) -
         record.plain[kept],
         capture,
         record.is_animal[kept],
-        everyone[against],
-        int((record.plain[against] & (everyone[against] == NOBODY)).sum()),
+        repeats,
         _views(record, kept, view),
     )
 
