@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Self, cast
+from typing import cast
 
 import av
 import numpy as np
@@ -69,12 +69,6 @@ class VideoFile:
             self.frame_count = stream.frames or round((self.duration_s or 0) * self.fps) or None
             self._is_mjpeg = stream.codec_context.name == "mjpeg"
             self._is_stamped = container.format.name.split(",")[0] in _STAMPED
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Nothing to free: each run of `frames` closes what it opened."""
 
     def frames(self, every_nth: int = 1) -> Generator[Frame]:
         """Frames 0, N, 2N and so on. A `VideoError` can come after good frames."""

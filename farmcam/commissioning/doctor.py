@@ -22,6 +22,7 @@ from farmcam.hardware.settings import HeliosSettings
 from farmcam.home import Home
 from farmcam.recognition.detector import Detector
 from farmcam.recognition.embedder import Embedder
+from farmcam.recognition.farm_models import models_in_use
 from farmcam.settings import Settings, load_settings
 from farmcam.store.database import open_database
 
@@ -104,18 +105,16 @@ def _database(home: Home) -> Iterator[Finding]:
 
 def _models(home: Home, settings: Settings, names: Sequence[str]) -> Iterator[Finding]:
     blank = np.zeros((96, 160, 3), np.uint8)
+    in_use = models_in_use(home)
     own = {home.root / file for name in names if (file := settings.stations[name].detector)}
-    for path in (None, *sorted(own)):
+    for path in (in_use.detector, *sorted(own)):
         try:
             Detector(path).detect(blank)
             yield Finding("models", "ok", f"{path or 'the shipped detector'} runs")
         except FarmcamError as error:
-            yield Finding.failure(
-                "models", error, "mend the station's detector" if path else "install farmcam again"
-            )
-    embedder = Embedder()
-    embedder.embed([blank], "back")
-    yield Finding("models", "ok", f"coat model {embedder.version} runs")
+            yield Finding.failure("models", error, "put the file back" if path else "install farmcam again")
+    Embedder(in_use.embedder).embed([blank], "back")
+    yield Finding("models", "ok", f"{in_use.embedder or 'the shipped coat model'} runs")
 
 
 def _network(settings: Settings, names: Sequence[str]) -> Iterator[Finding]:

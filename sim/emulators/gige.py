@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_uint32, c_void_p
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from farmcam.hardware.frames import Pixels
 from farmcam.hardware.helios_pixels import INVALID_COUNT, bytes_per_pixel
 from farmcam.sim.emulators.genicam import HEIGHT, OFFSETS_MM, SCALE_MM, WIDTH, Description
 from farmcam.sim.emulators.namespace import is_isolated
+from farmcam.sim.emulators.pluggable import Pluggable
 
 _LIBRARY = "libaravis-0.8.so.0"
 _START_S = 60
@@ -44,20 +45,13 @@ def bayer_rg8(bgr: Pixels) -> bytes:
     return mosaic.tobytes()
 
 
-class GigeEmulator:
+class GigeEmulator(Pluggable):
     """`payload` is pickled to the camera's process, and called there at each trigger."""
 
     def __init__(self, address: str, description: Description, payload: Callable[[], bytes]) -> None:
         self.address = address
         self._arguments = (address, description, payload)
         self._process: BaseProcess | None = None
-
-    def __enter__(self) -> Self:
-        self.plug_in()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.unplug()
 
     def plug_in(self) -> None:
         if not is_isolated():

@@ -7,14 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
 
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault, Pluggable
 
 _TICK_S = 0.05
 
 
-class MjpegEmulator:
+class MjpegEmulator(Pluggable):
     """`picture` gives the JPEG of the moment. With `is_frozen`, one frame is sent over and over."""
 
     def __init__(self, device: Path, picture: Callable[[], bytes], fps: float = 30) -> None:
@@ -25,13 +24,6 @@ class MjpegEmulator:
         self._fps = fps
         self._unplugged = threading.Event()
         self._thread: threading.Thread | None = None
-
-    def __enter__(self) -> Self:
-        self.plug_in()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.unplug()
 
     def plug_in(self) -> None:
         self.device.unlink(missing_ok=True)

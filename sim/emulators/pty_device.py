@@ -6,20 +6,14 @@ import select
 import threading
 import time
 import tty
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
-from typing import Self
+
+from farmcam.sim.emulators.pluggable import Fault, Pluggable
 
 _TICK_S = 0.02
 _MAX_HEARD = 1 << 16
-
-
-class Fault(Enum):
-    NONE = auto()
-    SILENT = auto()  # It still hears and obeys.
-    BABBLING = auto()  # As at the wrong baud rate.
 
 
 def open_pty() -> tuple[int, str]:
@@ -32,7 +26,7 @@ def open_pty() -> tuple[int, str]:
     return ours, path
 
 
-class PtyDevice(ABC):
+class PtyDevice(Pluggable):
     """`port` is a link, as under /dev/serial/by-id, to a terminal that is new at each plugging in."""
 
     def __init__(self, port: Path) -> None:
@@ -49,18 +43,11 @@ class PtyDevice(ABC):
     @abstractmethod
     def _receive(self, data: bytes) -> None: ...
 
-    def _tick(self) -> None:  # noqa: B027
+    def _tick(self) -> None:
         """Time has passed."""
 
-    def _opened(self) -> None:  # noqa: B027
+    def _opened(self) -> None:
         """The host has opened the port, which raises DTR."""
-
-    def __enter__(self) -> Self:
-        self.plug_in()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.unplug()
 
     def plug_in(self) -> None:
         self._end, path = open_pty()

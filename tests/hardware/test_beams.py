@@ -11,7 +11,7 @@ from farmcam.hardware.drivers import make_beams
 from farmcam.hardware.settings import GpioBeamsSettings, ModbusBeamsSettings, SerialBeamsSettings
 from farmcam.sim.emulators.heads import PelcoDEmulator
 from farmcam.sim.emulators.modbus import ModbusEmulator
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.hardware.support import poll_for_ever, until
 
 

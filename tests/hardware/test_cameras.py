@@ -14,7 +14,7 @@ from farmcam.hardware.contracts import DeviceBusy, DeviceError, EndOfFootage
 from farmcam.hardware.drivers import make_camera
 from farmcam.hardware.settings import FileCameraSettings, RtspCameraSettings, UsbCameraSettings
 from farmcam.sim.emulators.mjpeg import MjpegEmulator
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.hardware.rtsp_server import PASSWORD
 from tests.hardware.support import jpeg_of, number_in, numbered_picture, poll_for_ever, write_video
 

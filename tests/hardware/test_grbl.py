@@ -10,7 +10,7 @@ from farmcam.hardware.grbl import GrblRail
 from farmcam.hardware.grbl_replies import Alarm, Answer, Banner, ReplyParser, Report, Setting, parse
 from farmcam.hardware.settings import GrblSettings
 from farmcam.sim.emulators.grbl import GrblEmulator
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.hardware.support import homed, poll_for_ever, settled, until
 
 

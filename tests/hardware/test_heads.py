@@ -10,7 +10,7 @@ from farmcam.hardware.drivers import make_head
 from farmcam.hardware.pelco_d import Command
 from farmcam.hardware.settings import PelcoDSettings, ViscaSettings
 from farmcam.sim.emulators.heads import PelcoDEmulator, ViscaEmulator
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.hardware.support import poll_for_ever, until
 
 both = pytest.mark.parametrize("emulator", [PelcoDEmulator, ViscaEmulator])
