@@ -16,6 +16,7 @@ from farmcam.web.access.guard import OPENAPI_PATH, Guard, is_for_programs
 from farmcam.web.api import routes as api
 from farmcam.web.farm import Farm
 from farmcam.web.pages import (
+    attendance,
     changes,
     correcting,
     cow,
@@ -29,7 +30,7 @@ from farmcam.web.pages import (
 )
 from farmcam.web.rendering import build_templates, render
 
-PAGES = (today, herd, cow, sightings, walk, review, correcting, changes, data, login, photos)
+PAGES = (today, attendance, herd, cow, sightings, walk, review, correcting, changes, data, login, photos)
 DESCRIBED = (api, downloads, metrics)  # in OpenAPI
 _STATUS = {NotFound: 404, CorrectionRefused: 409, DatabaseUnavailable: 503}
 _HEADINGS = {404: "Not found", 500: "Something went wrong", 503: "The records are out of reach"}

@@ -8,12 +8,14 @@ from typing import IO, Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
+from farmcam.herd.attendance.findings import ROW_KEYS
+from farmcam.herd.attendance.report import day_report
 from farmcam.limits import LimitError
 from farmcam.store import browse
 from farmcam.store.queries import Sighting
 from farmcam.store.spreadsheets import Rows, csv_chunks, write_xlsx
 from farmcam.web.farm import Farm, TheFarm
-from farmcam.web.selection import TheSelection, every_row
+from farmcam.web.selection import TheDay, TheSelection, every_row
 
 router = APIRouter(prefix="/download", default_response_class=StreamingResponse)
 
@@ -65,8 +67,15 @@ def download_herd(farm: TheFarm, kind: Format, plain: Plain = False) -> Response
     return _sheet(farm, "herd", HERD_COLUMNS, (cow._asdict() for cow in cows), kind, plain)
 
 
+@router.get("/attendance.{kind}")
+def download_attendance(farm: TheFarm, kind: Format, day: TheDay, plain: Plain = False) -> Response:
+    """A row for each cow in each of a day's windows."""
+    rows = day_report(farm.database, farm.settings, day).rows()
+    return _sheet(farm, f"attendance-{day}", ROW_KEYS, rows, kind, plain)
+
+
 def _sheet(farm: Farm, name: str, columns: Sequence[str], rows: Rows, kind: Format, plain: bool) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="farmcam-{name}-{farm.today()}.{kind}"'}
+    headers = {"Content-Disposition": f'attachment; filename="farmcam-{name}.{kind}"'}
     if kind == "csv":
         chunks = csv_chunks(columns, rows, farm.zone, for_excel=not plain)
         return StreamingResponse(chunks, headers=headers, media_type="text/csv")

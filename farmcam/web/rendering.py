@@ -53,6 +53,8 @@ def build_templates(farm: Farm) -> Environment:
         static=static,
         sighting_photo=sighting_photo,
         query=urlencode,
+        STATES=words.STATES,
+        UNWATCHED=words.UNWATCHED,
         VIEWS=words.VIEWS,
         DECIDERS=words.DECIDERS,
     )

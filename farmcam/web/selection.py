@@ -1,9 +1,9 @@
-"""Which sightings a request asks for, and how it pages through them. Pages, API and downloads share this."""
+"""Which day or sightings a request asks for, and how it pages. Pages, API and downloads share this."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -14,8 +14,8 @@ from farmcam.store.browse import within_station_life
 from farmcam.store.cows import MAX_ID, get_cow, require_cows
 from farmcam.store.errors import NotFound
 from farmcam.store.queries import ROWS_PER_FETCH, Sighting, SightingFilter, find_sightings, recorded_stations
-from farmcam.times import parse_time
-from farmcam.web.farm import Farm
+from farmcam.times import parse_day, parse_time
+from farmcam.web.farm import Farm, TheFarm
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -53,7 +53,14 @@ class Selection:
         return within_station_life(connection, chosen)
 
 
+async def _day(
+    farm: TheFarm, day: Annotated[str, Query(description="`today`, `yesterday` or a date.")] = "today"
+) -> date:
+    return parse_day(day or "today", farm.zone)
+
+
 TheSelection = Annotated[Selection, Depends()]
+TheDay = Annotated[date, Depends(_day)]
 
 
 def station_names(farm: Farm, connection: sa.Connection) -> list[str]:

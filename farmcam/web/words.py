@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, tzinfo
+from typing import NamedTuple
 
 from markupsafe import Markup
+
+from farmcam.herd.attendance.findings import Coverage, State
 
 VIEWS = {"back": "From above", "left": "Left side", "right": "Right side"}
 DECIDERS = {
@@ -12,6 +15,33 @@ DECIDERS = {
     "rfid": "Named from the RFID log",
     "person": "Settled by a person",
     "departure": "Reopened: the cow it was given to had left",
+}
+
+
+class Look(NamedTuple):
+    """How an attendance state is shown. `listed`: its cows are named without being asked for."""
+
+    name: str
+    tone: str
+    mark: str
+    meaning: str = ""
+    listed: bool = False
+
+
+STATES = {
+    State.SEEN: Look("seen", "good", "✓"),
+    State.NOT_SEEN: Look("not seen", "bad", "✕", "The camera watched, and saw nothing like her.", True),
+    State.PERHAPS: Look("perhaps", "doubt", "?", "Something like her, but too little to be sure.", True),
+    State.HEAD_COUNT: Look("counted as a group", "busy", "≈", "The camera cannot tell them apart."),
+    State.NOT_ENROLLED: Look("not enrolled", "idle", "·", "This camera has no photo to know them by."),
+    State.PROCESSING: Look("still to come", "pale", "…", "The window is open, or being processed."),
+    State.CAMERA_DOWN: Look("camera was down", "pale", "/", "Nothing is known about them."),
+}
+UNWATCHED = {
+    Coverage.OPEN: ("busy", "Open now"),
+    Coverage.PROCESSING: ("busy", "Still processing"),
+    Coverage.DOWN: ("doubt", "Camera was down"),
+    Coverage.UNRELIABLE: ("doubt", "Camera saw badly"),
 }
 
 

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
+from farmcam.herd.attendance.report import day_report
 from farmcam.store import browse, queries
 from farmcam.store.corrections import history
 from farmcam.store.cows import MAX_ID, Cow, find_cows, get_cow
@@ -16,7 +17,7 @@ from farmcam.store.status import read_status
 from farmcam.web.addresses import address_with
 from farmcam.web.api import shapes
 from farmcam.web.farm import Farm, PathId, TheFarm
-from farmcam.web.selection import TheSelection, page_of
+from farmcam.web.selection import TheDay, TheSelection, page_of
 
 router = APIRouter(prefix="/api/v1")
 
@@ -86,6 +87,24 @@ def get_one_cow(farm: TheFarm, cow_id: PathId) -> shapes.Cow:
     """One cow. The id of a cow who was merged gives the cow that she became."""
     with farm.read() as connection:
         return _cows(farm, connection, [get_cow(connection, cow_id)])[0]
+
+
+@router.get("/attendance")
+def list_attendance(
+    request: Request,
+    farm: TheFarm,
+    day: TheDay,
+    flagged: Annotated[bool, Query(description="Only the cows who need a look.")] = False,
+    limit: Limit = 100,
+    cursor: IdCursor = None,
+) -> shapes.Page[shapes.Attendance]:
+    """Each cow in each of a day's windows: seen, not seen, perhaps, and why else not."""
+    rows = [row for row in day_report(farm.database, farm.settings, day).rows() if row["flag"] or not flagged]
+    start, end = cursor or 0, (cursor or 0) + limit
+    return shapes.Page[shapes.Attendance](
+        items=[_shaped(farm, shapes.Attendance, row) for row in rows[start:end]],
+        next=address_with(request, day=day, cursor=end) if len(rows) > end else None,
+    )
 
 
 @router.get("/corrections")

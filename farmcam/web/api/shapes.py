@@ -5,6 +5,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
+from farmcam.herd.attendance.findings import Concern, State
+
 T = TypeVar("T")
 
 
@@ -53,6 +55,23 @@ class Cow(BaseModel):
     station: str | None = Field(None, description="Where she was last seen.")
     rail_position_m: float | None = None
     last_sighting_id: int | None = None
+
+
+class Attendance(BaseModel):
+    """One cow in one window."""
+
+    day: date
+    station: str
+    started_at: datetime
+    ended_at: datetime
+    cow_id: int
+    tag: str | None
+    state: State
+    passes: int = Field(description="The captures that named her.")
+    presence: float | None = Field(description="A rail: the share of passes that found her at the fence.")
+    place: int | None = Field(description="A lane: her place in the milking order, from 1.")
+    flag: Concern | None = Field(description="How she departed from her own habit.")
+    flag_message: str | None
 
 
 class Correction(BaseModel):

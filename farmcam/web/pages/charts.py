@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 
+from farmcam.herd.attendance.findings import DayReport, State
 from farmcam.store.browse import Row
 
 HUES = 4
@@ -42,6 +43,45 @@ class RailChart:
     """Each stretch's sightings, as a share of the busiest one's."""
     last_m: float
     sightings: int
+
+
+@dataclass(frozen=True)
+class AttendanceDay:
+    day: date
+    states: list[State]
+    measures: list[float]
+    """From 0 to 1. A rail: her share of the day's passes. A lane: her place in each milking."""
+    flagged: bool
+
+
+@dataclass(frozen=True)
+class AttendanceChart:
+    station: str
+    kind: str
+    days: list[AttendanceDay]
+
+    @property
+    def most_windows(self) -> int:
+        return max(len(day.states) for day in self.days)
+
+
+def attendance_charts(reports: Sequence[DayReport]) -> list[AttendanceChart]:
+    """From one cow's reports, a chart for each station at which she was expected or seen."""
+    kinds = {window.station: window.kind for report in reports for window in report.windows if window.cows}
+    return [
+        AttendanceChart(station, kind, [_attendance_day(report, station) for report in reports])
+        for station, kind in sorted(kinds.items())
+    ]
+
+
+def _attendance_day(report: DayReport, station: str) -> AttendanceDay:
+    hers = [(one.cows[0], one.passages) for one in report.windows if one.station == station and one.cows]
+    measures = [min(1, (cow.place - 1) / max(1, passages - 1)) for cow, passages in hers if cow.place]
+    at_rail = [(cow.presence, passes) for cow, passes in hers if cow.presence is not None and passes]
+    if at_rail:
+        measures = [sum(share * passes for share, passes in at_rail) / sum(passes for _, passes in at_rail)]
+    flagged = any(flag.station == station for flag in report.flags)
+    return AttendanceDay(report.day, [cow.state for cow, _ in hers], measures, flagged)
 
 
 def timeline(

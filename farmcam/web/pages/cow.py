@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 
 from farmcam.herd.agreement import agreements
+from farmcam.herd.attendance.report import cow_days
 from farmcam.settings import RailStation
 from farmcam.store import browse
 from farmcam.store.corrections import history
@@ -44,6 +45,7 @@ def cow_page(request: Request, farm: TheFarm, cow_id: PathId, done: int | None =
             raise
         if cow.cow_id != cow_id:
             return go_back(f"/cows/{cow.cow_id}", done)
+        last_day = min(today, cow.left_on or today)
         latest, _ = page_of(connection, SightingFilter(cow_ids=[cow_id]), "", SIGHTINGS_SHOWN)
         pairs = standing_pairs(connection, PairKind.LOOKALIKE, today, cow_id)
         reads = agreements(connection, cow_id=cow_id, between=(now - timedelta(AGREEMENT_DAYS), now))
@@ -56,9 +58,21 @@ def cow_page(request: Request, farm: TheFarm, cow_id: PathId, done: int | None =
             "agreement_days": AGREEMENT_DAYS,
             "changes": history(connection, cow_id=cow_id, limit=CHANGES_SHOWN),
             "tags": browse.present_tags(connection, today),
-            **_charts(farm, connection, cow_id, min(today, cow.left_on or today), now),
+            **_charts(farm, connection, cow_id, last_day, now),
         }
-    return render(request, "cow.html", cow=cow, latest=latest, **facts)
+    reports = cow_days(farm.database, farm.settings, cow_id, last_day, DAYS_SHOWN)
+    states = {one.state for report in reports for window in report.windows for one in window.cows}
+    return render(
+        request,
+        "cow.html",
+        cow=cow,
+        latest=latest,
+        attendance=charts.attendance_charts(reports),
+        states=states,
+        flags=[flag for report in reversed(reports) for flag in report.flags],
+        flags_now=reports[-1].flags if last_day == today else (),
+        **facts,
+    )
 
 
 def _charts(farm: Farm, connection: sa.Connection, cow_id: int, last: date, now: datetime) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 
 from farmcam.store import browse
 from farmcam.store.cows import MAX_TAG_LENGTH, Cow, tag_key
-from farmcam.store.photos import photo_path
 from farmcam.store.queries import tag_order
 from farmcam.web.farm import TheFarm
 from farmcam.web.pages.paging import numbered_page
+from farmcam.web.pages.portraits import thumbnails
 from farmcam.web.rendering import render
 
 router = APIRouter()
@@ -47,15 +47,11 @@ def herd(request: Request, farm: TheFarm, q: str = "", show: Group = "here", pag
             found = [cow for cow in cows if cow.cow_id in wearers or _is_called(cow, q)]
             found.sort(key=lambda cow: (tag_key(cow.tag or "?") != tag_key(q), not is_here(cow)))
         shown = numbered_page(found if q else groups[show], page, PAGE_SIZE)
-        last = browse.last_sightings(connection, [cow.cow_id for cow in shown.items])
-        faded = {cow.cow_id for cow in shown.items} - {
-            cow_id for cow_id, seen in last.items() if photo_path(farm.home, seen.photo)
-        }
-        stand_ins = browse.newest_gallery_photos(connection, faded)
+        cow_ids = [cow.cow_id for cow in shown.items]
+        last = browse.last_sightings(connection, cow_ids)
+        photos = thumbnails(farm, connection, cow_ids, last)
     counts = {name: len(group) for name, group in groups.items()}
-    return render(
-        request, "herd.html", q=q, show=show, counts=counts, page=shown, last=last, stand_ins=stand_ins
-    )
+    return render(request, "herd.html", q=q, show=show, counts=counts, page=shown, last=last, photos=photos)
 
 
 def _is_called(cow: Cow, text: str) -> bool:

@@ -1,12 +1,14 @@
 """Choosing photos to show a cow by."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from farmcam.store.browse import newest_gallery_photos
 from farmcam.store.gallery import photos_of
 from farmcam.store.photos import photo_path
-from farmcam.store.queries import SightingFilter, find_sightings
+from farmcam.store.queries import CowSummary, SightingFilter, find_sightings
 from farmcam.web.farm import Farm
 
 
@@ -14,6 +16,19 @@ from farmcam.web.farm import Farm
 class Portrait:
     url: str
     sighting_id: int | None
+
+
+def thumbnails(
+    farm: Farm, connection: sa.Connection, cow_ids: Collection[int], last: Mapping[int, CowSummary]
+) -> dict[int, str]:
+    """Each cow's `last` photo or, if that is gone, one from her gallery."""
+    urls = {
+        cow_id: f"/photos/sightings/{seen.last_sighting_id}.jpg"
+        for cow_id, seen in last.items()
+        if photo_path(farm.home, seen.photo)
+    }
+    stand_ins = newest_gallery_photos(connection, set(cow_ids) - urls.keys())
+    return urls | {cow_id: f"/photos/gallery/{photo_id}.jpg" for cow_id, photo_id in stand_ins.items()}
 
 
 def reference_photos(connection: sa.Connection, cow_id: int, view: str | None, count: int) -> list[Portrait]:

@@ -1,18 +1,25 @@
 """Today: who needs a look, how the stations are, and their pause buttons."""
 
+from datetime import timedelta
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from farmcam.capture import pause as pauses
 from farmcam.capture.locks import station_is_busy
+from farmcam.herd.attendance.findings import Coverage
+from farmcam.herd.attendance.report import day_report
+from farmcam.store.browse import last_sightings
 from farmcam.store.errors import DatabaseUnavailable, NotFound
 from farmcam.store.status import read_status
 from farmcam.web.addresses import go_back
 from farmcam.web.farm import Farm, TheFarm, client_of
+from farmcam.web.pages.portraits import thumbnails
 from farmcam.web.rendering import render
 
 router = APIRouter()
+
+MOST_FLAGGED = 8
 
 
 @router.get("/")
@@ -27,7 +34,22 @@ def today(request: Request, farm: TheFarm) -> Response:
 
 
 def _record(farm: Farm) -> dict[str, Any]:
-    return {"status": read_status(farm.database, farm.settings)}
+    report = judged = day_report(farm.database, farm.settings, farm.today())
+    if not report.flags and all(window.coverage != Coverage.WATCHED for window in report.windows):
+        # Until today's first window has closed, yesterday's list is the news.
+        judged = day_report(farm.database, farm.settings, report.day - timedelta(1))
+    flagged = list(dict.fromkeys(flag.cow_id for flag in judged.flags))
+    with farm.read() as connection:
+        shown = flagged[:MOST_FLAGGED]
+        photos = thumbnails(farm, connection, shown, last_sightings(connection, shown))
+    return {
+        "status": read_status(farm.database, farm.settings),
+        "report": report,
+        "judged": judged,
+        "photos": photos,
+        "most_flagged": MOST_FLAGGED,
+        "more_flagged": len(flagged) - len(shown),
+    }
 
 
 @router.post("/stations/{station}/pause")
