@@ -55,7 +55,8 @@ def settings_text(script: Script, feed_at: datetime, milking_at: datetime) -> st
         seed=script.seed,
         length_m=script.barn.meals.length_m,
         speed_m_s=RAIL_M_S,
-        **STATIONS,
+        rail=STATIONS["rail"],
+        lane=STATIONS["lane"],
     )
 
 

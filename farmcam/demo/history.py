@@ -53,7 +53,10 @@ def write_day(database: Database, day: date, windows: Iterable[ReadyWindow], coa
     for window in windows:
         station = STATIONS[window.kind]
         run_id = f"ready-{day}-{station}-{window.number}"
-        record_window_run(database, run_id, station, at(window.started_s), at(window.ended_s))
+        start, end = at(window.started_s), at(window.ended_s)
+        record_window_run(
+            database, run_id, station, start, end, kind=window.kind, planned_start=start, planned_end=end
+        )
         results += [
             CaptureResult(
                 id=f"{run_id}-{index}",

@@ -126,11 +126,11 @@ def _curves(
         return np.fft.rfft(np.bincount(ticks[(ticks >= 0) & (ticks < size)], minlength=size))
 
     passing = spectrum(moments_s + offsets_s[-1])
-    lags_s = np.fft.fftfreq(size, 1 / (size * _STEP_S))
+    lags_s = np.fft.fftfreq(size, 1 / (size * _STEP_S)).astype(np.float64)
     gap_s = _mean_gap_s(moments_s)
     worth = {}
     for spread_s in SPREADS_S:
-        expected = np.fft.irfft(passing * np.fft.rfft(_density(lags_s, spread_s))).clip(0)
+        expected = np.fft.irfft(np.multiply(passing, np.fft.rfft(_density(lags_s, spread_s)))).clip(0)
         worth[spread_s] = np.fft.rfft(np.log(_MISSED + (1 - _MISSED) * expected * gap_s))
     reading = {drift: spectrum(_undrifted(reads_s, drift)).conj() for drift in drifts}
     for drift, spread_s in product(drifts, SPREADS_S):

@@ -126,11 +126,10 @@ def galleries(
 
 def model_in_use(connection: sa.Connection) -> str | None:
     """The version that made the latest vectors, which spares housekeeping from loading a model."""
-    return connection.scalar(
-        sa.select(sighting_vectors.c.model).order_by(sighting_vectors.c.sighting_id.desc()).limit(1)
-    ) or connection.scalar(
-        sa.select(gallery_vectors.c.model).order_by(gallery_vectors.c.photo_id.desc()).limit(1)
-    )
+    for newest in (sighting_vectors.c.sighting_id, gallery_vectors.c.photo_id):
+        if model := connection.scalar(sa.select(newest.table.c.model).order_by(newest.desc()).limit(1)):
+            return str(model)
+    return None
 
 
 def pairs(connection: sa.Connection, kind: PairKind) -> set[frozenset[int]]:

@@ -94,6 +94,8 @@ def link_log(
         passages, camera_said = _passages(connection, station, walks, reads, offset_s or 0.0)
         tagged = set(connection.scalars(sa.select(tags.c.cow_id)))
     linked = Linked(align(milkings_of(reads), passages, offset_s))
+    if not any(milking.fit for milking in linked.milkings):
+        return linked
     unnamed = {passage.cow_id for passage in passages if passage.cow_id and passage.cow_id not in tagged}
     company, by = Company(linked.milkings), Author(Source.RFID, log_name)
     for link in clear_links(linked.milkings, unnamed):

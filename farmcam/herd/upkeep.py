@@ -11,7 +11,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records as records
-from farmcam.herd.grouping import company, is_stale_one_off, match, resemblance, seen_together
+from farmcam.herd.grouping import Appearance, company, is_stale_one_off, match, resemblance, seen_together
 from farmcam.herd.learning import surplus
 from farmcam.home import Home
 from farmcam.settings import Settings
@@ -122,7 +122,8 @@ def _unmake(connection: sa.Connection, cow: _Unnamed, into_coat_id: int | None) 
 def _last_seen(connection: sa.Connection, *where: records.Condition) -> datetime | None:
     """By a clock that can be believed."""
     query = sa.select(sightings.c.started_at).where(*where, sightings.c.dated, ~sightings.c.clock_suspect)
-    return connection.scalar(query.order_by(sightings.c.started_at.desc()).limit(1))
+    latest: datetime | None = connection.scalar(query.order_by(sightings.c.started_at.desc()).limit(1))
+    return latest
 
 
 def _retire_one_offs(database: Database) -> int:
@@ -176,7 +177,7 @@ class _Herd:
         with self._database.read() as connection:
             since = sightings.c.started_at > (_last_seen(connection) or datetime.now(UTC)) - REVISIT
             limit = MOST_REVISITED if self._unnamed else 0
-            taken = []
+            taken: list[Appearance] = []
             for look in records.looks(connection, self._model, records.UNKNOWN, since, limit=limit):
                 here = look.appearance
                 best = match(self._galleries[here.view], look.vector, here.view)
