@@ -53,6 +53,8 @@ class Look:
     guess_coat_id: int | None
     stranger: bool
     score: float | None
+    frames: int
+    direction: str | None
 
 
 def appearances(connection: sa.Connection, *where: Condition, limit: int | None = None) -> list[Appearance]:
@@ -78,14 +80,14 @@ def looks(connection: sa.Connection, model: str, *where: Condition, limit: int |
     """Newest first."""
     rows = connection.execute(
         sa.select(*_APPEARANCE, sighting_vectors.c.vector, sightings.c.guess_coat_id)
-        .add_columns(sightings.c.stranger, sightings.c.score)
+        .add_columns(sightings.c.stranger, sightings.c.score, sightings.c.frames, sightings.c.direction)
         .select_from(_WITH_CAPTURE.join(sighting_vectors))
         .where(*where, sighting_vectors.c.model == model, sightings.c.view.is_not(None))
         .where(sightings.c.usable, ~sightings.c.plain, sightings.c.correction_id.is_(None))
         .order_by(sightings.c.started_at.desc(), sightings.c.id.desc())
         .limit(limit)
     )
-    return [Look(Appearance(*row[:-4]), unpack(row.vector), *row[-3:]) for row in rows]
+    return [Look(Appearance(*row[:-6]), unpack(row.vector), *row[-5:]) for row in rows]
 
 
 def references(connection: sa.Connection, model: str, *where: Condition) -> dict[int, list[Reference]]:

@@ -73,6 +73,12 @@ def match(gallery: Gallery, vectors: Vectors, view: str, exclude: Collection[int
     return gallery.match([CoatPrint(vector, view) for vector in np.atleast_2d(vectors)], exclude)
 
 
+def is_fleeting(appearance: Appearance, direction: str | None, frames: int, usual_frames: float) -> bool:
+    """A track far shorter than the others, or one that did not walk the lane, is often part of a cow."""
+    stood_by = appearance.kind == "lane" and appearance.view != "back" and direction is None
+    return stood_by or (appearance.kind == "rail" and 2 * frames < usual_frames)
+
+
 def is_newcomer(
     vector: Vectors, view: str, galleries: Sequence[Gallery], gone: Collection[int], beside: Collection[int]
 ) -> bool:

@@ -4,12 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import median
 
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records as records
 from farmcam.herd.coat_records import Look
-from farmcam.herd.grouping import company, intruder, is_newcomer, match, seen_together
+from farmcam.herd.grouping import company, intruder, is_fleeting, is_newcomer, match, seen_together
 from farmcam.herd.learning import is_worth_learning, source_due, surplus
 from farmcam.recognition.gallery import Gallery
 from farmcam.store.cows import add_cow
@@ -37,7 +38,9 @@ def after_capture(database: Database, capture_id: str, model: str, galleries: Ma
             resembled = sightings.c.guess_coat_id.in_([look.appearance.coat_id for look in named])
             same_milking = records.near(named[0].appearance) & (sightings.c.capture_id != capture_id)
             unknown += records.looks(connection, model, records.UNKNOWN, resembled, same_milking)
-        newcomers = _newcomers(database, connection, unknown, galleries)
+        usual = median([look.frames for look in seen] or [0])
+        whole = [one for one in unknown if not is_fleeting(one.appearance, one.direction, one.frames, usual)]
+        newcomers = _newcomers(database, connection, whole, galleries)
     if lessons or intruders or newcomers:
         with database.write() as connection:
             for look in intruders:

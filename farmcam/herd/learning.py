@@ -20,7 +20,7 @@ FOUNDING_PHOTOS = 4
 FOUNDING_GAP = timedelta(minutes=5)
 LEARNING_GAP = timedelta(hours=20)
 # Teaching asks more than naming does: of the score, and of its lead over every other coat.
-LEARN_SCORE = SURE_SCORE + SURE_MARGIN / 2
+LEARN_SCORE = SURE_SCORE + SURE_MARGIN
 LEARN_MARGIN = 2 * SURE_MARGIN
 # A calf outgrows her first photos. Once they are this old, learnt ones that nobody has disputed join them.
 ANCHORS_AGE = timedelta(days=180)

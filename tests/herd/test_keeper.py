@@ -31,7 +31,7 @@ def test_strangers_become_unnamed_cows_and_are_then_logged_like_any_other(farm):
     assert farm.column(cow_sightings.c.tag) == [None] * 4
 
 
-@pytest.mark.parametrize("flaw", [{"plain": True}, {"usable": False}, {"jpeg": None}])
+@pytest.mark.parametrize("flaw", [{"plain": True}, {"usable": False}, {"jpeg": None}, {"direction": None}])
 def test_a_plain_coat_or_a_poor_view_starts_no_cow(farm, flaw):
     farm.see(0, A, **flaw)
     assert farm.whose == [None] and farm.cow_ids == []
@@ -64,7 +64,7 @@ def test_a_second_cow_who_passes_for_an_unnamed_one_at_the_same_milking_gets_her
     assert farm.whose == [first, second, first]
 
 
-def test_an_intruder_who_came_first_is_turned_out_with_her_photo(farm):
+def test_an_intruder_who_came_first_is_turned_out(farm):
     for hours, vector in ((0, A), (8, passing_for(A, B)), (8.1, farm.glimpse(A))):
         farm.see(hours, vector)
     first, second = farm.cow_ids

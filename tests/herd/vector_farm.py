@@ -82,6 +82,7 @@ class VectorFarm:
                 "guess_coat_id": found.coat_id,
                 "guess_sure": found.sure,
                 "score": found.score,
+                "direction": "right" if kind == "lane" else None,
                 "stranger": found.stranger,
                 "plain": found.plain,
                 "rail_position_m": place if kind == "rail" else None,

@@ -52,4 +52,4 @@ def demo(
         )
     where = shlex.quote(str(farm.root))
     note(f"Browse this simulated farm:  farmcam web --home {where}")
-    note(f"Or ask about one cow:        farmcam sightings --cow 0101 --home {where}")
+    note(f"Or ask who was missed:       farmcam report --home {where}")
