@@ -14,11 +14,12 @@ Grey = NDArray[np.float32]
 
 SAMPLE_LONG_SIDE_PX = 192
 SCENE_SIZE = (64, 48)
-# Grey levels. The darkest frames of a real barn in which cows still show have highlights of 40 or more.
-_DARK_HIGHLIGHTS = 24
+# Grey levels. The darkest frames of a real barn in which cows still show have highlights of 80.
+_DARK_HIGHLIGHTS = 30
 # Fine detail as a share of brightness: cloth or muck on the lens leaves shading but no detail.
 _LEAST_DETAIL = 0.012
-_LEAST_SHARPNESS = 0.25
+# Real barn frames measure 0.5 or more, and under 0.3 once blurred by 1% of their width.
+_LEAST_SHARPNESS = 0.33
 _LEAST_SHIFT = 0.08
 
 
@@ -76,4 +77,4 @@ def has_moved(usual: Grey, scene: Grey) -> bool:
     fits = cv2.matchTemplate(scene, usual[y:-y, x:-x], cv2.TM_CCOEFF_NORMED)
     _, best, _, (best_x, best_y) = cv2.minMaxLoc(fits)
     is_shifted = max(abs(best_x - x) / width, abs(best_y - y) / height) >= _LEAST_SHIFT
-    return in_place < 0.12 or (is_shifted and best > 0.5 and in_place < best - 0.3)
+    return in_place < 0.15 or (is_shifted and best > 0.35 and in_place < best - 0.15)

@@ -20,12 +20,13 @@ _MOST_TILT_DEG = 25
 _LEAST_FLOOR_SHARE = 0.15
 # Thinner things than this are rails, tails and ears.
 _THINNEST_BODY_M = 0.075
+_STRAY_POINTS = 4
 _BEHIND_FLANK_M, _BEFORE_FLANK_M = 0.6, 0.3
 # Where the neck hinges, as shares of her height from the rump and from the floor, and how far below that
 # hinge her muzzle hangs at ease. She also stretches her head out as she lowers it, by a share of the neck's
 # reach for each radian. All are the proportions of the simulated cow.
 _NECK_HINGE = (0.94, 0.77)
-_EASY_DROOP_RAD, _STRETCH_A_RADIAN = 0.33, 0.3
+_EASY_DROOP_RAD, _STRETCH_A_RADIAN = 0.33, 0.15
 _MOST_DROOP_CHANGE_RAD = 0.45
 
 
@@ -117,14 +118,20 @@ class DepthPicture:
             return None
         forward = np.array([1, 0, 0]) - floor.up[0] * np.array(floor.up)
         along = self.points_m[body] @ (forward / np.linalg.norm(forward) * (1 if faces_right else -1))
-        along, up = along - along.min() + step_m / 2, heights_m[body]
-        back = (along > 0.08 * along.max()) & (along < 0.55 * along.max())
+        up = heights_m[body]
+        share = (along - along.min()) / np.ptp(along)
+        back = (share > 0.1) & (share < 0.6)
         if not back.any():
             return None
-        height_m = float(np.percentile(up[back], 99.7)) + step_m / 2
-        if body[:, 0].any() or body[:, -1].any():
+        # The highest few readings may be stray ones, and the true outline runs between two rows.
+        height_m = float(np.sort(up[back])[-_STRAY_POINTS:][0]) + step_m / 2
+        # Measured at the pin bones, since a hind leg swings out behind her.
+        rump = up > 0.8 * height_m
+        if body[:, 0].any() or body[:, -1].any() or not rump.any():
             return BodySize(height_m, None)
-        return BodySize(height_m, _length_at_ease(along + step_m / 2, up, height_m))
+        along += step_m / 2 - along[rump].min()
+        aside = z_m[body] - np.median(z_m[body][back & (up > height_m - 0.05)])
+        return BodySize(height_m, _length_at_ease(along, up, aside, height_m))
 
 
 def _largest_solid_part(mask: NDArray[np.bool_], thinnest_px: int) -> NDArray[np.bool_]:
@@ -141,14 +148,14 @@ def _largest_solid_part(mask: NDArray[np.bool_], thinnest_px: int) -> NDArray[np
     return largest
 
 
-def _length_at_ease(along_m: Floats, up_m: Floats, height_m: float) -> float | None:
+def _length_at_ease(along_m: Floats, up_m: Floats, aside_m: Floats, height_m: float) -> float | None:
     """Rump to muzzle, with the neck swung back to where it hangs at ease: a nod changes it by 20 cm."""
     hinge_along_m, hinge_up_m = (share * height_m for share in _NECK_HINGE)
     head = along_m > hinge_along_m + 0.3 * height_m
     if not head.any():
         return None
     ahead_m, below_m = along_m[head] - hinge_along_m, hinge_up_m - up_m[head]
-    reach_m = np.hypot(ahead_m, below_m)
+    reach_m = np.sqrt(ahead_m**2 + below_m**2 + aside_m[head] ** 2)
     muzzle = reach_m >= reach_m.max() - 0.01
     nod_rad = float(np.arctan2(below_m[muzzle], ahead_m[muzzle]).mean()) - _EASY_DROOP_RAD
     if abs(nod_rad) > _MOST_DROOP_CHANGE_RAD:

@@ -24,9 +24,10 @@ MOST_COVERED = {"side": 0.3, "back": 0.5}
 # Hooves this close, in heights, are level, and then either cow may be in front.
 _LEVEL_HOOVES = 0.05
 LEAST_LONG_SIDE_PX = 32
-# The spread of grey levels. Cows in the darkest overhead frames of a real barn still give 3.
+# The spread of grey levels.
 LEAST_CONTRAST = 2.0
-LEAST_SHARPNESS = 0.3
+# Real crops from above measure 0.53 or more. A blur of 2% of her length, which wipes out spots, gives 0.35.
+LEAST_SHARPNESS = 0.4
 JUDGED_LONG_SIDE_PX = 64
 
 

@@ -27,6 +27,8 @@ _RAIL_GATE = 1.0
 _TRUSTED_SPEED_S = 3.0
 # Past these, a link is kept but marked, so that naming checks that both sides are the same cow.
 _JUMP_LOOK, _JUMP_MISSED_FRAMES = 0.75, 3
+# A cow who has stood still is also marked at a smaller change, if it is this many times her usual one.
+_SUDDEN_LOOK, _SUDDEN_TIMES = 0.45, 4
 
 
 @dataclass(eq=False)
@@ -39,6 +41,8 @@ class Track:
     velocity: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     """Her own, in shares of the picture a second."""
     missed: int = 0
+    restlessness: float = _UNKNOWN_LOOK
+    """How much her look has lately changed from frame to frame."""
 
     @property
     def last(self) -> Glimpse:
@@ -116,11 +120,14 @@ class Tracker:
 
     def _extend(self, track: Track, glimpse: Glimpse, cost: float, look: float) -> None:
         last = track.last
+        is_cut = Flaw.CUT in (last.flaw, glimpse.flaw)
         if (elapsed_s := glimpse.at_s - last.at_s) > 0:
             velocity = (displacement(last, glimpse) - self._camera_drift(last, glimpse)) / elapsed_s
             track.velocity = velocity if len(track.glimpses) == 1 else (velocity + track.velocity) / 2
-        if look > _JUMP_LOOK or track.missed >= _JUMP_MISSED_FRAMES:
+        is_sudden = not is_cut and look > max(_SUDDEN_LOOK, _SUDDEN_TIMES * track.restlessness)
+        if look > _JUMP_LOOK or is_sudden or track.missed >= _JUMP_MISSED_FRAMES:
             track.jumps.append(len(track.glimpses))
+        track.restlessness = (track.restlessness + look) / 2
         track.glimpses.append(glimpse)
         track.doubts.append(cost)
 

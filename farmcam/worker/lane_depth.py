@@ -15,7 +15,7 @@ from farmcam.recognition.quality import Flaw
 
 # About this many points across the picture place a cow, and this many measure her to a centimetre.
 _ROUGH_COLUMNS, _FINE_COLUMNS = 80, 320
-_MEASURED_VIEWS = 3
+_MEASURED_VIEWS = 5
 # Lower than any calf: a bird close to the lens can fill as many pixels as a cow.
 _LEAST_HEIGHT_M = 0.6
 

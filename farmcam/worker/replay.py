@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,7 +135,7 @@ class Replayer:
             station=options.station,
             kind="replay",
             view=options.view,
-            started_at=options.started_at or datetime.now(UTC),
+            started_at=options.started_at or datetime.now(UTC) - timedelta(seconds=_length_s(footage)),
             dated=options.started_at is not None,
             source=_as_text(footage.source),
             detector=options.detector,
@@ -198,6 +198,13 @@ class Replayer:
             else:
                 self._held.close()
         return self._worker
+
+
+def _length_s(footage: Footage) -> float:
+    """Undated footage is taken to have just ended, so that no row lies in the future."""
+    if footage.photos:
+        return (len(footage.photos) - 1) * _PHOTO_INTERVAL_S
+    return VideoFile(Path(footage.source)).duration_s or 0.0
 
 
 def _as_text(path: str) -> str:

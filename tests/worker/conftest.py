@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+
+from farmcam.home import Home
+from farmcam.store.database import open_database
+from tests.worker.painted import PaintedModels
+
+
+@pytest.fixture(scope="session")
+def empty_database_file(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("empty"))
+    open_database(home).close()
+    return home.database_file
+
+
+@pytest.fixture
+def home(tmp_path, empty_database_file):
+    home = Home(tmp_path / "home")
+    home.root.mkdir()
+    home.settings_file.write_text('timezone = "UTC"\n')
+    shutil.copy(empty_database_file, home.database_file)
+    return home
+
+
+@pytest.fixture
+def database(home):
+    with open_database(home, lock_timeout_s=0.1) as opened:
+        yield opened
+
+
+@pytest.fixture
+def models():
+    return PaintedModels()
