@@ -1,7 +1,7 @@
 """How many planted absences and changes the report flags, and how many healthy cows, on simulated days.
 
 The rows are the simulator's ready ones, with its default error rates: this measures the report, not
-recognition. The thresholds were chosen on seeds 1 to 6. One window in five days has a dirty lens.
+recognition. The thresholds were chosen on seeds 1 to 3. One window in five days has a dirty lens.
 """
 
 import argparse

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from farmcam.errors import FarmcamError
 from farmcam.settings.daemon import DaemonSettings
+from farmcam.settings.integrations import MqttSettings, NotifySettings
 from farmcam.settings.section import Section
 from farmcam.settings.stations import Station, StationName
 from farmcam.settings.store import BackupSettings, DatabaseSettings, RetentionSettings
@@ -31,6 +32,8 @@ class Settings(Section):
     database: DatabaseSettings = DatabaseSettings()
     retention: RetentionSettings = RetentionSettings()
     backup: BackupSettings = BackupSettings()
+    mqtt: MqttSettings = MqttSettings()
+    notify: NotifySettings = NotifySettings()
 
     @property
     def zone(self) -> ZoneInfo:

@@ -42,7 +42,7 @@ def report(
 ) -> None:
     """Who came to milking and to feed, and who needs a look."""
     from farmcam.herd.attendance.findings import ROW_KEYS, Flag
-    from farmcam.herd.attendance.report import cow_days, day_report
+    from farmcam.herd.attendance.report import cow_days, recent_days
     from farmcam.herd.attendance.wording import report_lines
     from farmcam.settings import load_settings
     from farmcam.store.cows import one_cow
@@ -54,8 +54,7 @@ def report(
     zone, last = settings.zone, parse_day(on or day, settings.zone)
     with open_database(farm, create=False) as database:
         if cow is None:
-            backs = reversed(range(days or 1))
-            reports = [day_report(database, settings, last - timedelta(back)) for back in backs]
+            reports = recent_days(database, settings, last, days or 1)
         else:
             with database.read() as connection:
                 cow_id = one_cow(connection, cow, last).cow_id

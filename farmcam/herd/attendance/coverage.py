@@ -18,6 +18,7 @@ NAMED_SHARE_DEVIATIONS = 4
 # With no usual share yet: the least that a camera names of a herd that it knows.
 LEAST_NAMED_SHARE = 0.25
 MOST_ASIDE_READ = 200
+NOTHING_CAPTURED = "nothing was captured"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def judge(
     if window.unreliable:
         return Coverage.UNRELIABLE, window.unreliable
     if not record.captures:
-        return Coverage.DOWN, "nothing was captured"
+        return Coverage.DOWN, NOTHING_CAPTURED
     if record.bad_pictures * 2 > record.captures:
         return Coverage.UNRELIABLE, "most pictures were unfit; check the lens and the light"
     if window.routine and (reason := names_too_few(tally, usual_share, knows_the_herd)):

@@ -80,6 +80,8 @@ class WindowReport:
     cows: tuple[CowInWindow, ...]
     """Those expected here, and any others who were seen."""
     head_counts: tuple[HeadCount, ...]
+    is_routine: bool = True
+    """False if it was opened by hand, or is replayed footage."""
     is_judged: bool = False
     """Whether cows were compared with their habits here, so that having no flag means something."""
 

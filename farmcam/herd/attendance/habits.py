@@ -1,7 +1,7 @@
 """Each cow against her own last two weeks: time at the feed rail, and place in the milking order.
 
 Habits are medians and spreads are the herd's, so one sick day in the history changes neither. The thresholds
-were chosen on the simulator's seeds 1 to 6 (`benchmarks/attendance.py`), not on a real herd.
+were chosen on the simulator's seeds 1 to 3 (`benchmarks/attendance.py`), not on a real herd.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,10 @@ HISTORY_DAYS = 14
 FEWEST_DAYS = 3
 
 # Feeding is flagged when it is both this small a share of her usual and this many spreads below it.
-FEED_SHARE = 0.55
-FEED_SPREADS = 3.2
+FEED_SHARE, FEED_SPREADS = 0.45, 2.5
+# One window holds only a meal or two, and a healthy cow can rest through most of it.
+ONE_WINDOW_SHARE, ONE_WINDOW_SPREADS = 0.4, 4.0
+LEAST_HERD_SHARE = 0.55
 OFF_FEED_SHARE = 0.15
 LEAST_FEED_SPREAD = 0.03
 # Coming late is flagged when two milkings agree, by this much of the herd and this many spreads.
@@ -78,11 +80,14 @@ def feeding_departures(today: Sequence[Tally], earlier: Floats, watched: Mask) -
         return
     # On a hot day, or when feed comes late, every cow is at the fence less.
     herd = float(np.median(now[judged] / usual[judged])) if judged.sum() >= 10 else 1.0
-    due = usual * np.clip(herd, FEED_SHARE, 1)
+    due = usual * np.clip(herd, LEAST_HERD_SHARE, 1)
     # A median of few days sits on one of them, which hides some of the spread, and is itself unsure.
     spread = _spread((earlier - usual)[:, judged], LEAST_FEED_SPREAD) * (1 + 3 / len(earlier) ** 1.5)
-    for cow in np.flatnonzero(judged & (now < FEED_SHARE * due) & (due - now > FEED_SPREADS * spread)):
-        is_off = now[cow] < OFF_FEED_SHARE * due[cow] and not any(one.seen[cow] for one in today)
+    share, spreads = (FEED_SHARE, FEED_SPREADS) if len(today) > 1 else (ONE_WINDOW_SHARE, ONE_WINDOW_SPREADS)
+    is_low = (now < share * due) & (due - now > spreads * spread)
+    is_gone = (now < OFF_FEED_SHARE * due) & (due - now > FEED_SPREADS * spread)
+    for cow in np.flatnonzero(judged & (is_low | is_gone)):
+        is_off = is_gone[cow] and not any(one.seen[cow] for one in today)
         found = "Not seen at the feed rail" if is_off else f"At the feed rail on {now[cow]:.0%} of passes"
         message = f"{found}; usually on {usual[cow]:.0%}{' of passes' if is_off else ''}."
         yield Departure(int(cow), Concern.OFF_FEED if is_off else Concern.EATING_LESS, message, today[-1])

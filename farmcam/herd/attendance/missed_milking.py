@@ -8,6 +8,7 @@ likeness and by each cow's usual place in the order, and whoever is left over is
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,7 @@ STEADY_SHARE = 0.65
 GUESS_RIGHT = 0.8
 # The share of milkings at which a cow is nowhere near her usual place.
 OUT_OF_PLACE = 0.03
-FLAG_FROM, PROBABLE_FROM = 0.2, 0.7
+FLAG_FROM, PROBABLE_FROM = 0.15, 0.7
 # Without a head count: milkings running with no trace of her, and the most that chance may explain.
 RUNNING, BY_CHANCE = 2, 0.003
 ALWAYS_AFTER = 3
@@ -38,12 +39,12 @@ class Milking:
     plain_due: int
     """Expected, but only ever counted."""
 
-    @property
+    @cached_property
     def surplus(self) -> int:
         """Passages beyond one for each cow who was due or named."""
-        return self.tally.walkers - int((self.due | self.tally.seen).sum()) - self.plain_due
+        return self.tally.walkers - int(np.count_nonzero(self.due | self.tally.seen)) - self.plain_due
 
-    @property
+    @cached_property
     def traceless(self) -> Mask:
         return self.due & ~self.tally.seen & (self.tally.resembled == 0)
 

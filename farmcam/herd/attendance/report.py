@@ -37,6 +37,13 @@ def day_report(database: Database, settings: Settings, day: date, now: datetime 
     return _reports(database, settings, day, 1, now, None)[0]
 
 
+def recent_days(
+    database: Database, settings: Settings, last_day: date, days: int, now: datetime | None = None
+) -> list[DayReport]:
+    """Oldest first."""
+    return _reports(database, settings, last_day, days, now, None)
+
+
 def cow_days(
     database: Database,
     settings: Settings,
@@ -107,7 +114,8 @@ def _window_report(judged: Judged, roll: Roll, wanted: Sequence[int], zone: tzin
         total,
         int((counted.is_animal & (counted.cow == NOBODY)).sum()),
         tuple(_cows(judged, roll, wanted, total)),
-        tuple(_head_counts(judged, roll)) if judged.coverage is Coverage.WATCHED else (),
+        tuple(_head_counts(judged, roll, wanted)) if judged.coverage is Coverage.WATCHED else (),
+        window.routine,
         judged.has_habits,
     )
 
@@ -145,12 +153,12 @@ def _cows(judged: Judged, roll: Roll, wanted: Sequence[int], total: int) -> Iter
         yield CowInWindow(roll.ids[cow], roll.tags[cow], roll.labels[cow], state, named, presence, rank)
 
 
-def _head_counts(judged: Judged, roll: Roll) -> Iterator[HeadCount]:
+def _head_counts(judged: Judged, roll: Roll, wanted: Sequence[int]) -> Iterator[HeadCount]:
     counted, enrolment = judged.sitting.tally, judged.sitting.enrolment
     groups = [("plain coats", np.flatnonzero(enrolment.plain).tolist())]
     for reason, group in groups + [("lookalikes", group) for group in enrolment.lookalikes]:
         cows = [cow for cow in group if judged.expected[cow]]
-        if counted.seen[cows].all():
+        if set(cows).isdisjoint(wanted) or counted.seen[cows].all():
             continue
         is_plain = reason == "plain coats"
         alike = counted.plain & (counted.cow == NOBODY) if is_plain else np.isin(counted.guess, cows)

@@ -52,6 +52,8 @@ class Roll:
         self._coat_view = np.array([row[2] for row in in_use], str)
         self._coat_plain = np.array([row[3] for row in in_use], bool)
         self._coat_made_s = np.array([row[4].timestamp() for row in in_use], float)
+        self._newest_coat_s = float(self._coat_made_s.max(initial=0))
+        self._enrolments: dict[tuple[tuple[str, ...], float], Enrolment] = {}
         views = {row[0]: row[2] for row in in_use}
         pairs = sa.select(coat_pairs.c.coat_id, coat_pairs.c.other_coat_id)
         self._alike = [
@@ -83,7 +85,14 @@ class Roll:
 
     def enrolment(self, views: Sequence[str], by: datetime | None) -> Enrolment:
         """In any of `views`, as it was when a window's captures were recognised."""
-        counts = np.isin(self._coat_view, views) & (self._coat_made_s <= (by.timestamp() if by else np.inf))
+        by_s = min(by.timestamp() if by else np.inf, self._newest_coat_s)
+        key = (tuple(views), by_s)
+        if key not in self._enrolments:
+            self._enrolments[key] = self._enrolment(views, by_s)
+        return self._enrolments[key]
+
+    def _enrolment(self, views: Sequence[str], by_s: float) -> Enrolment:
+        counts = np.isin(self._coat_view, views) & (self._coat_made_s <= by_s)
         enrolled, patterned = np.zeros(self.size, bool), np.zeros(self.size, bool)
         enrolled[self._coat_owner[counts]] = True
         patterned[self._coat_owner[counts & ~self._coat_plain]] = True

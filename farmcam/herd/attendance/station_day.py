@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, tzinfo
+from functools import cache
 
 import numpy as np
 
@@ -79,7 +80,10 @@ def judge_station(
     last = [one.tally.seen for one in history[-MILKINGS_BACK:]]
     is_back = np.sum(last, axis=0) >= MILKINGS_BACK - 1
 
+    @cache
     def expected(sitting: Sitting) -> Mask:
+        if not sitting.days_dry.any():
+            return sitting.expected
         return sitting.expected & (
             (sitting.days_dry == 0) | (is_back & (sitting.days_dry > SHORTEST_DRY_DAYS))
         )
@@ -140,7 +144,7 @@ def _in_the_lane(
     def milking(sitting: Sitting) -> Milking:
         due, plain = expected(sitting), sitting.enrolment.plain
         patterned = due & sitting.enrolment.enrolled & ~plain & is_regular
-        return Milking(sitting.tally, patterned, int((due & plain & ~sitting.tally.seen).sum()))
+        return Milking(sitting.tally, patterned, int(np.count_nonzero(due & plain & ~sitting.tally.seen)))
 
     earlier = [one.tally for one in history]
     habit = habits.order_habit(earlier, len(is_regular))

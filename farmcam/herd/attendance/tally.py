@@ -1,6 +1,7 @@
 """One window, counted by cow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,21 +39,21 @@ class Tally:
     views: tuple[str, ...]
     """Those in which this camera saw cows."""
 
-    @property
+    @cached_property
     def passes(self) -> int:
         """How often a rail's camera went over each stretch."""
         return -(-self.record.captures // self.record.stretches)
 
-    @property
+    @cached_property
     def walkers(self) -> int:
         """How many went through a lane. A beam broken with no cow found may have been one."""
         return len(self.cow) - int(self.repeats.sum())
 
-    @property
+    @cached_property
     def nameable(self) -> int:
         return int((self.is_animal & ~self.plain).sum())
 
-    @property
+    @cached_property
     def named_share(self) -> float:
         return int(((self.cow != NOBODY) & ~self.plain).sum()) / max(1, self.nameable)
 
