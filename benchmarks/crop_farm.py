@@ -21,7 +21,6 @@ import sqlalchemy as sa
 from farmcam.herd.keeper import after_capture
 from farmcam.home import Home
 from farmcam.recognition.embedder import CoatPrint, Embedder
-from farmcam.recognition.gallery import Gallery
 from farmcam.sim.barn import lane
 from farmcam.sim.barn.feeding import feeding
 from farmcam.sim.barn.habits import Routine
@@ -31,10 +30,10 @@ from farmcam.sim.rigs import render_crop
 from farmcam.sim.scene import Conditions
 from farmcam.store import cows, gallery
 from farmcam.store.database import Database, open_database
-from farmcam.store.feed import GalleryFeed
 from farmcam.store.results import CaptureResult, SightingResult, record_capture
 from farmcam.store.schema import PhotoSource, gallery_photos
 from farmcam.store.views import cow_sightings
+from farmcam.worker.recogniser import Galleries
 
 FIRST_DAY = datetime(2026, 1, 13, tzinfo=UTC)
 ENROLMENT_PHOTOS = 5
@@ -148,10 +147,9 @@ def look(visits: Sequence[Visit], crops: int, processes: int) -> list[Seen]:
 class CropFarm:
     """Does for crops what the worker does for captures, and remembers who each sighting really was."""
 
-    def __init__(self, database: Database, model: str, keeps_up: bool = True) -> None:
-        self.database, self._model, self._keeps_up = database, model, keeps_up
-        self._feed = GalleryFeed(database, model, lambda *_: ())
-        self._galleries: dict[str, Gallery] = defaultdict(Gallery)
+    def __init__(self, database: Database, keeps_up: bool = True) -> None:
+        self.database, self._model, self._keeps_up = database, embedder().version, keeps_up
+        self._galleries = Galleries(database, embedder(), lambda: None)
         self._truth: dict[tuple[str, int], Visit] = {}
 
     def enrol(self, photographed: Iterable[Seen]) -> None:
@@ -168,9 +166,7 @@ class CropFarm:
         for seen in sorted(everything, key=lambda seen: seen.visit.started_s):
             captures[seen.visit.capture].append(seen)
         for name, sightings in captures.items():
-            for change in self._feed.poll():
-                self._galleries[change.view].remove(change.coat_id)
-                self._galleries[change.view].add(change.coat_id, change.vectors)
+            self._galleries.catch_up()
             results = [self._sighting(name, track, seen) for track, seen in enumerate(sightings)]
             is_rail = results[0].view == "back"
             capture = CaptureResult(
@@ -185,11 +181,11 @@ class CropFarm:
             )
             record_capture(self.database, capture)
             if self._keeps_up:
-                after_capture(self.database, name, self._model, self._galleries)
+                after_capture(self.database, name, self._model, self._galleries.by_view)
 
     def _sighting(self, capture: str, track: int, seen: Seen) -> SightingResult:
         visit = self._truth[capture, track] = seen.visit
-        match = self._galleries[visit.view].match(seen.prints)
+        match = self._galleries.by_view[visit.view].match(seen.prints)
         return SightingResult(
             started_at=FIRST_DAY + timedelta(seconds=visit.started_s),
             ended_at=FIRST_DAY + timedelta(seconds=visit.ended_s),
@@ -235,4 +231,4 @@ def crop_farm(keeps_up: bool = True) -> Iterator[CropFarm]:
             'camera = { driver = "sim" }\nbeams = { driver = "sim" }\n'
         )
         with open_database(home) as database:
-            yield CropFarm(database, embedder().version, keeps_up)
+            yield CropFarm(database, keeps_up)
