@@ -46,7 +46,8 @@ def get_sighting(connection: sa.Connection, sighting_id: int) -> Sighting:
 
 
 def photo_name(connection: sa.Connection, sighting_id: int) -> str | None:
-    return connection.scalar(sa.select(sightings.c.photo).where(sightings.c.id == sighting_id))
+    name: str | None = connection.scalar(sa.select(sightings.c.photo).where(sightings.c.id == sighting_id))
+    return name
 
 
 def guess_was_sure(connection: sa.Connection, sighting_id: int) -> bool:
@@ -191,6 +192,8 @@ def newest_gallery_photos(connection: sa.Connection, cow_ids: Collection[int]) -
 
 
 def unnamed_cow_ids(connection: sa.Connection) -> list[int]:
-    """Oldest first, so that the list holds still while a person works through it."""
+    """The best known first: a cow with one photo is more often a poor view of somebody else."""
+    photos = sa.select(sa.func.count()).select_from(coats.join(gallery_photos))
+    photos = photos.where(coats.c.cow_id == herd.c.cow_id)
     query = sa.select(herd.c.cow_id).where(herd.c.tag.is_(None), herd.c.left_on.is_(None))
-    return list(connection.scalars(query.order_by(herd.c.cow_id)))
+    return list(connection.scalars(query.order_by(photos.scalar_subquery().desc(), herd.c.cow_id)))

@@ -1,7 +1,7 @@
 """What every page and API call works on."""
 
 import threading
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, date, datetime
 from typing import Annotated
 
@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from fastapi import Depends, Path, Request
 
 from farmcam.capture.health import Health, read_health
+from farmcam.errors import FarmcamError
+from farmcam.herd.attendance.report import cow_days
 from farmcam.home import Home
 from farmcam.settings import Settings
 from farmcam.store.cows import MAX_ID
@@ -38,6 +40,11 @@ class Farm:
 
     def today(self) -> date:
         return datetime.now(UTC).astimezone(self.zone).date()
+
+    def warm_up(self) -> None:
+        """Read the weeks of attendance that pages go back over, so that the first visitor need not wait."""
+        with suppress(FarmcamError):  # The pages will say what is wrong.
+            cow_days(self.database, self.settings, 0, self.today())
 
     def close(self) -> None:
         if self._database is not None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
 
@@ -19,6 +19,7 @@ from farmcam.web.farm import Farm, TheFarm
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_NEARBY = (timedelta(days=20), timedelta(days=80))
 _TIMES = "`today`, `2h`, a date or an ISO 8601 time; the farm's clock unless it has an offset"
 
 
@@ -72,11 +73,29 @@ def page_of(
 ) -> tuple[list[Sighting], str | None]:
     """A page, and the cursor of the next if there is one. A late page costs what the first does."""
     after = _position(cursor) if cursor else None
-    rows = list(find_sightings(connection, chosen, newest_first=newest_first, after=after, limit=limit + 1))
+    for attempt in (*_nearby(chosen, after, newest_first), chosen):
+        rows = list(
+            find_sightings(connection, attempt, newest_first=newest_first, after=after, limit=limit + 1)
+        )
+        if len(rows) > limit:
+            break
     if len(rows) <= limit:
         return rows, None
     last = rows[limit - 1]
     return rows[:limit], f"{(last.started_at - _EPOCH) // _MILLISECOND}_{last.id}"
+
+
+def _nearby(
+    chosen: SightingFilter, after: tuple[datetime, int] | None, newest_first: bool
+) -> Iterator[SightingFilter]:
+    """Shorter spans to try first. Finding her few rows in the lane means passing her many at the rail."""
+    if chosen.cow_ids and chosen.station and chosen.since and chosen.until:
+        start = after[0] if after else chosen.until if newest_first else chosen.since
+        for span in _NEARBY:
+            if newest_first and start - span > chosen.since:
+                yield replace(chosen, since=start - span)
+            elif not newest_first and start + span < chosen.until:
+                yield replace(chosen, until=start + span)
 
 
 def every_row(farm: Farm, chosen: SightingFilter) -> Iterator[Sighting]:

@@ -76,6 +76,7 @@ def serve(
         url = url_of(web.address, listener.getsockname()[1])
         with closing(Farm(home, settings)) as farm:
             app = build_app(farm, ready=True)
+            threading.Thread(target=farm.warm_up, name="warm-up", daemon=True).start()
             with suppress(OSError):  # The pages matter most when the disk is full.
                 write_atomically(url_file(home), url.encode())
             announce(url)

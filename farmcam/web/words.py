@@ -82,7 +82,7 @@ class Calendar:
         today = datetime.now(UTC).astimezone(self._zone).date()
         near = {0: "today", -1: "yesterday", 1: "tomorrow"}
         return near.get((day - today).days) or (
-            f"{day:%a %-d %b}" if day.year == today.year else self.date(day)
+            f"{day:%a %-d %b}" if abs((day - today).days) < 180 else self.date(day)
         )
 
     def date(self, day: date) -> str:

@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import openpyxl
 from prometheus_client.parser import text_string_to_metric_families
@@ -25,6 +25,13 @@ def test_pages_of_sightings_miss_and_repeat_nothing_among_equal_times(database, 
     oldest_first = [item["id"] for item in follow(visitor, "/api/v1/sightings?limit=3&order=oldest")]
     assert sorted(oldest_first) == list(range(1, 21))
     assert [item["id"] for item in follow(visitor, "/api/v1/sightings?limit=4")] == oldest_first[::-1]
+
+
+def test_one_cow_at_one_station_is_paged_across_long_gaps(database, herd, visitor):
+    earlier = [see(database, herd.daisy.coat, herd.at - timedelta(days)) for days in (400, 90, 79, 21, 19)]
+    for order, step in (("oldest", 1), ("newest", -1)):
+        items = follow(visitor, f"/api/v1/sightings?cow=412&station=lane&limit=2&order={order}")
+        assert [item["id"] for item in items] == [*earlier, *herd.daisy.seen][::step]
 
 
 def test_the_api_agrees_with_the_command_line(home, herd, visitor, farmcam):

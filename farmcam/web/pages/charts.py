@@ -10,22 +10,22 @@ from farmcam.herd.attendance.findings import DayReport, State
 from farmcam.store.browse import Row
 
 HUES = 4
-_DAY_S = 24 * 3600
-_THINNEST_MARK = 0.7
+_DAY_MINUTES = 24 * 60
+_THINNEST_MARK = 0.8
 # Sightings closer than this are one stay: a rail passes every few minutes.
-_SAME_STAY = 100 * 12 / (24 * 60)
+_SAME_STAY_MINUTES = 12
+_AXIS_STEPS = 4
+_STEP_MINUTES = (5, 10, 15, 30, 60, 120, 180, 240, 300, 360)
 _RAIL_BARS = 30
 
 
 @dataclass
 class Mark:
-    left: float
-    right: float
-    hue: int = 0
+    """In minutes after the farm's midnight."""
 
-    @property
-    def width(self) -> float:
-        return round(max(self.right - self.left, _THINNEST_MARK), 2)
+    start: float
+    end: float
+    hue: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,20 @@ class TimelineDay:
     day: date
     watched: list[Mark] = field(default_factory=list)
     seen: list[Mark] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Its axis spans the hours in which anything happened."""
+
+    days: list[TimelineDay]
+    ticks: range
+
+    def left(self, mark: Mark) -> float:
+        return round(100 * (mark.start - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+    def width(self, mark: Mark) -> float:
+        return round(max(_THINNEST_MARK, 100 * (mark.end - mark.start) / (self.ticks[-1] - self.ticks[0])), 2)
 
 
 @dataclass(frozen=True)
@@ -91,24 +105,37 @@ def timeline(
     hues: Mapping[str, int],
     zone: tzinfo,
     now: datetime,
-) -> list[TimelineDay]:
+) -> Timeline:
     """For each day, when a camera was watching and when she was seen, by the farm's clock."""
     rows = {day: TimelineDay(day) for day in days}
     for window in windows:
         (first, start), (last, end) = _place(window.started_at, zone), _place(window.ended_at or now, zone)
         for day in days:
             if first <= day <= last:
-                rows[day].watched.append(Mark(start if day == first else 0, end if day == last else 100))
+                rows[day].watched.append(
+                    Mark(start if day == first else 0, end if day == last else _DAY_MINUTES)
+                )
     open_stays: dict[tuple[date, str], Mark] = {}
     for seen in trail:
         day, at = _place(seen.started_at, zone)
         stay = open_stays.get((day, seen.station))
-        if stay and 0 <= at - stay.right <= _SAME_STAY:
-            stay.right = at
+        if stay and 0 <= at - stay.end <= _SAME_STAY_MINUTES:
+            stay.end = at
         elif day in rows:
             open_stays[day, seen.station] = Mark(at, at, hues[seen.station])
             rows[day].seen.append(open_stays[day, seen.station])
-    return list(rows.values())
+    marks = [mark for row in rows.values() for mark in (*row.watched, *row.seen)]
+    return Timeline(list(rows.values()), _ticks(marks))
+
+
+def _ticks(marks: Sequence[Mark]) -> range:
+    first, last = min((mark.start for mark in marks), default=0), max((mark.end for mark in marks), default=0)
+    for step in _STEP_MINUTES:
+        rounding = min(step, 60)
+        start = min(int(first // rounding) * rounding, _DAY_MINUTES - _AXIS_STEPS * step)
+        if last <= start + _AXIS_STEPS * step:
+            break
+    return range(start, start + _AXIS_STEPS * step + 1, step)
 
 
 def rail_charts(trail: Sequence[Row], lengths_m: Mapping[str, float]) -> list[RailChart]:
@@ -128,4 +155,4 @@ def rail_charts(trail: Sequence[Row], lengths_m: Mapping[str, float]) -> list[Ra
 
 def _place(moment: datetime, zone: tzinfo) -> tuple[date, float]:
     local = moment.astimezone(zone)
-    return local.date(), round((local.hour * 3600 + local.minute * 60 + local.second) / _DAY_S * 100, 2)
+    return local.date(), local.hour * 60 + local.minute + local.second / 60

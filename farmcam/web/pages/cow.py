@@ -14,7 +14,8 @@ from farmcam.store.corrections import history
 from farmcam.store.cows import get_cow
 from farmcam.store.errors import NotFound
 from farmcam.store.gallery import photos_of
-from farmcam.store.pairs import standing_pairs
+from farmcam.store.pairs import plain_cows, standing_pairs
+from farmcam.store.photos import photo_path
 from farmcam.store.queries import SightingFilter
 from farmcam.store.schema import PairKind
 from farmcam.times import day_span
@@ -53,6 +54,7 @@ def cow_page(request: Request, farm: TheFarm, cow_id: PathId, done: int | None =
             "worn": [tag for tag in browse.tags_of(connection, cow_id) if tag.tag != cow.tag],
             "gallery": photos_of(connection, cow_id),
             "lookalikes": [pair.other if pair.cow == cow else pair.cow for pair in pairs],
+            "is_plain": cow in plain_cows(connection, today),
             "agreed": sum(tag.agreed for tag in reads),
             "disagreed": sum(tag.disagreed for tag in reads),
             "agreement_days": AGREEMENT_DAYS,
@@ -98,4 +100,5 @@ def split_page(request: Request, farm: TheFarm, cow_id: PathId, cursor: str = ""
     with farm.read() as connection:
         cow = get_cow(connection, cow_id)
         rows, older = page_of(connection, SightingFilter(cow_ids=[cow.cow_id]), cursor, PHOTOS_TO_SPLIT)
-    return render(request, "split.html", cow=cow, rows=rows, older=older)
+    with_photo = [seen for seen in rows if photo_path(farm.home, seen.photo)]
+    return render(request, "split.html", cow=cow, rows=with_photo, older=older)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from farmcam.store import browse
 from farmcam.store.cows import MAX_TAG_LENGTH, Cow, tag_key
+from farmcam.store.pairs import plain_cows
 from farmcam.store.queries import tag_order
 from farmcam.web.farm import TheFarm
 from farmcam.web.pages.paging import numbered_page
@@ -49,9 +50,12 @@ def herd(request: Request, farm: TheFarm, q: str = "", show: Group = "here", pag
         shown = numbered_page(found if q else groups[show], page, PAGE_SIZE)
         cow_ids = [cow.cow_id for cow in shown.items]
         last = browse.last_sightings(connection, cow_ids)
+        plain = {cow.cow_id for cow in plain_cows(connection, today)}
         photos = thumbnails(farm, connection, cow_ids, last)
     counts = {name: len(group) for name, group in groups.items()}
-    return render(request, "herd.html", q=q, show=show, counts=counts, page=shown, last=last, photos=photos)
+    return render(
+        request, "herd.html", q=q, show=show, counts=counts, page=shown, last=last, photos=photos, plain=plain
+    )
 
 
 def _is_called(cow: Cow, text: str) -> bool:
