@@ -104,8 +104,8 @@ class GigeCamera:
             self._stream = camera.create_stream(None, None)
             self._stream.set_property("socket-buffer", aravis.GvStreamSocketBuffer.FIXED)
             self._stream.set_property("socket-buffer-size", SOCKET_BUFFER_BYTES)
-            # Half the deadline, so that a frame with a lost packet is given up before the camera is.
-            self._stream.set_property("frame-retention", round(self._timeout_s * 1e6 / 2))
+            # A frame with a lost packet is given up well before the camera is, while the cow is still there.
+            self._stream.set_property("frame-retention", round(self._timeout_s * 1e6 / 4))
             for _ in range(_BUFFERS):
                 self._stream.push_buffer(aravis.Buffer.new_allocate(camera.get_payload()))
             self._tells_when_armed = camera.is_feature_available("TriggerArmed")

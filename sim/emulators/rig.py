@@ -10,6 +10,7 @@ from typing import Literal, Self, cast
 import cv2
 import numpy as np
 
+from farmcam.files import write_atomically
 from farmcam.hardware.frames import Frame, Pixels
 from farmcam.sim.barn.barn import Barn
 from farmcam.sim.camera import Camera
@@ -56,7 +57,7 @@ class LaneView:
 
 
 class EmulatedRig:
-    """Its ports and sockets are in `folder`. The barn stands at its time 0 until `start`.
+    """Its ports and sockets are in `folder`. Without `origin_s` the barn stands still until `start`.
 
     With `helios` it must run in the namespace of `namespace.isolated`. Without, the lane has a USB camera.
     """
@@ -69,8 +70,9 @@ class EmulatedRig:
         rail_length_m: float = 5,
         head: Literal["pelco-d", "visca"] = "pelco-d",
         helios: bool = False,
+        origin_s: float | None = None,
     ) -> None:
-        self._folder, self._barn = folder, barn
+        self._folder, self._barn, self._origin_s = folder, barn, origin_s
         self._rail_length_m, self._head_driver = rail_length_m, head
         self._view = view = LaneView(barn, folder / "start")
         self.rail = GrblEmulator(folder / "rail", rail_length_m, carriage_m=0.3)
@@ -86,7 +88,7 @@ class EmulatedRig:
             self.lane_camera = MjpegEmulator(folder / "lane-camera", view.jpeg, CAMERA_FPS)
 
     def __enter__(self) -> Self:
-        self._view.start_file.write_text("")
+        self._view.start_file.write_text("" if self._origin_s is None else repr(self._origin_s))
         self._barn.calibration.colour.write(self._folder / "orientation.yml")
         with ExitStack() as plugged:
             for device in (self.rail, self.head, self.rail_camera, self.beams, self.lane_camera):
@@ -101,9 +103,7 @@ class EmulatedRig:
 
     def start(self, origin_s: float) -> None:
         """Let the barn's time run, with its 0 at `origin_s` after the epoch."""
-        draft = self._view.start_file.with_suffix(".new")
-        draft.write_text(repr(origin_s))
-        draft.replace(self._view.start_file)
+        write_atomically(self._view.start_file, repr(origin_s).encode())
 
     def settings(self, rail_speed_m_s: float = 0.3, every_nth_frame: int = 4) -> str:
         """The two stations, always open, as they go in farmcam.toml."""
@@ -111,7 +111,7 @@ class EmulatedRig:
         if self.depth_camera:
             addresses = f'depth_address = "{DEPTH_ADDRESS}", colour_address = "{COLOUR_ADDRESS}"'
             lane_camera = self._table(
-                "helios", "calibration", "orientation.yml", addresses, "packet_size = 8000"
+                "helios", "calibration", "orientation.yml", addresses, "packet_size = 8000, timeout_s = 4"
             )
         travel = f"length_m = {self._rail_length_m:g}, speed_m_s = {rail_speed_m_s:g}"
         return f"""\

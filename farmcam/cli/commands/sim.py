@@ -49,9 +49,8 @@ def serve(
         signal.signal(number, lambda *_: stopping.set())
     with (
         tempfile.TemporaryDirectory(prefix="farmcam-sim-") as folder,
-        EmulatedRig(Path(folder), EndlessBarn(seed=seed), head=head.value, helios=helios) as rig,
+        EmulatedRig(Path(folder), EndlessBarn(seed=seed), head=head.value, helios=helios, origin_s=0) as rig,
     ):
-        rig.start(origin_s=0)
         print(rig.settings(), flush=True)
         run = shlex.join([*(namespace.entering(os.getpid()) if helios else ()), "farmcam", "run", "--home"])
         note(f"Put these settings in the farmcam.toml of a new home, and run: {run} THAT_HOME")
