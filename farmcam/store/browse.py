@@ -9,7 +9,14 @@ import sqlalchemy as sa
 
 from farmcam.store.cows import Cow
 from farmcam.store.errors import NotFound
-from farmcam.store.queries import CowSummary, Sighting, SightingFilter, sighting_columns, summarise_cows
+from farmcam.store.queries import (
+    CowSummary,
+    Sighting,
+    SightingFilter,
+    sighting_columns,
+    summarise_cows,
+    tag_order,
+)
 from farmcam.store.schema import (
     captures,
     coats,
@@ -83,7 +90,7 @@ def list_cows(connection: sa.Connection, cow_ids: Collection[int] | None = None)
 
 def present_tags(connection: sa.Connection, day: date) -> list[str]:
     here = sa.func.coalesce(herd.c.left_on, day) >= day
-    return [tag for tag in connection.scalars(sa.select(herd.c.tag).where(here)) if tag]
+    return sorted(filter(None, connection.scalars(sa.select(herd.c.tag).where(here))), key=tag_order)
 
 
 def tags_of(connection: sa.Connection, cow_id: int) -> list[Row]:

@@ -102,6 +102,8 @@ def _listen(web: WebSettings) -> socket.socket:
         ) from None
     # Without this, a reply's body waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A phone that walks out of range says no goodbye, and its connection would be held for ever.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     return listener
 
 

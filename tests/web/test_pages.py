@@ -1,14 +1,19 @@
 import shutil
 from datetime import UTC, date, datetime, timedelta
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from farmcam.capture.health import latest_picture
 from farmcam.capture.locks import station_lock
 from farmcam.capture.pause import pause, paused
 from farmcam.files import write_atomically
+from farmcam.store.database import open_database
 from farmcam.store.results import record_capture
 from farmcam.store.watching import record_window_run
-from tests.store.farm import capture, see, sighting
-from tests.web.site import PAGES, add, jpeg, visiting
+from tests.store.farm import capture, make_home, see, sighting
+from tests.store.postgres import Cluster
+from tests.web.site import PAGES, STATIONS, add, jpeg, stock, visiting
 
 
 def every_page(herd):
@@ -51,6 +56,57 @@ def test_pages_outlive_removed_photos_and_a_renamed_station(home, herd, visitor)
         assert_whole(later, every_page(herd))
         assert later.get(f"/photos/sightings/{herd.unsure}.jpg").status_code == 404
         assert "rail, 0.8" in later.open("/sightings?station=rail").text
+
+
+def test_every_page_and_call_works_on_postgresql(tmp_path):
+    cluster = Cluster()
+    try:
+        home = make_home(tmp_path / "shared", cluster.new_database(), STATIONS)
+        with open_database(home) as database, visiting(home) as visitor:
+            herd = stock(database)
+            assert "new to the herd" in visitor.press(visitor.open("/review"), "Name her", tag="0900").text
+            calls = ["sightings?cow=900&station=lane", "cows", "attendance", "corrections", "status"]
+            assert_whole(visitor, [*every_page(herd), "/herd?q=4%00", *(f"/api/v1/{call}" for call in calls)])
+            assert visitor.get("/download/sightings.xlsx").content.startswith(b"PK")
+    finally:
+        cluster.remove()
+
+
+def test_no_query_breaks_a_page(herd, visitor):
+    keys = [
+        "q",
+        "page",
+        "cow",
+        "cow_id",
+        "station",
+        "since",
+        "until",
+        "day",
+        "window",
+        "cursor",
+        "done",
+        "tag",
+    ]
+    edges = [
+        "1900-01-01",
+        "8999-12-31",
+        "0001-01-01",
+        "-9999999999999_1",
+        "9999999999999_1",
+        "9" * 19,
+        "#0",
+        "²",
+    ]
+    paths = ["/herd", "/sightings", "/attendance", "/review", f"/cows/{herd.daisy.id}/split"]
+    paths += ["/api/v1/sightings", "/api/v1/cows", "/api/v1/attendance"]
+
+    @settings(max_examples=25)
+    @given(st.dictionaries(st.sampled_from(keys), st.sampled_from(edges) | st.text(max_size=8), max_size=4))
+    def ask(query):
+        for path in paths:
+            assert visitor.get(path, params=query).status_code < 500
+
+    ask()
 
 
 def test_what_people_typed_stays_text(database, herd, visitor):
@@ -114,6 +170,7 @@ def test_pause_says_when_the_rail_is_still_busy_and_keeps_a_safety_reason(home, 
     assert not paused(home, "rail")
     pause(home, "rail", "the emergency stop was pressed", for_safety=True)
     assert "emergency stop" in visitor.press(stale, "Pause", "/rail/").text
+    assert "paused again" in visitor.press(page, "All clear, resume").text and paused(home, "rail")
 
 
 def test_stations_can_be_paused_while_the_database_is_damaged(home, visitor):

@@ -85,7 +85,9 @@ class Guard:
         except ClientDisconnect:
             pass
         else:
-            await self._app(scope, receive, send_with_headers)
+            # A HEAD is answered as a GET, whose body the server then leaves out.
+            asked = {**scope, "method": "GET"} if request.method == "HEAD" else scope
+            await self._app(asked, receive, send_with_headers)
 
     def _check_address(self, request: Request) -> None:
         if len(request.scope["path"]) + len(request.scope["query_string"]) > MAX_URL_BYTES:

@@ -1,12 +1,13 @@
 """Today: who needs a look, how the stations are, and their pause buttons."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from farmcam.capture import pause as pauses
 from farmcam.capture.locks import station_is_busy
+from farmcam.errors import FarmcamError
 from farmcam.herd.attendance.findings import Coverage
 from farmcam.herd.attendance.report import day_report
 from farmcam.store.browse import last_sightings
@@ -61,8 +62,14 @@ def pause(request: Request, farm: TheFarm, station: str) -> Response:
 
 
 @router.post("/stations/{station}/resume")
-def resume(farm: TheFarm, station: str) -> Response:
+def resume(farm: TheFarm, station: str, was: Annotated[str, Form()] = "") -> Response:
+    """`was` dates the pause that the page showed. A later one may be somebody's emergency stop."""
     _require(farm, station)
+    pause = pauses.paused(farm.home, station)
+    if pause and pause.since and str(pause.since) != was:
+        raise FarmcamError(
+            f"{station} was paused again since that page was opened ({pause.reason}); look first"
+        )
     pauses.resume(farm.home, station)
     return go_back("/#stations")
 

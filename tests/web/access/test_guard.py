@@ -102,7 +102,7 @@ def test_the_site_closes_when_its_password_is_damaged_or_gone(home, locked):
 
 
 def test_without_a_password_only_this_pc_gets_in(visitor):
-    assert visitor.get("/").status_code == 200
+    assert visitor.get("/").status_code == visitor.head("/").status_code == 200
     assert visitor.get("/", headers={"Host": "other.example"}).status_code == 400
     assert visitor.get("/", headers={"X-Forwarded-For": "192.0.2.7"}).status_code == 403
 
