@@ -1,12 +1,13 @@
 """How many planted absences and changes the report flags, and how many healthy cows, on simulated days.
 
 The rows are the simulator's ready ones, with its default error rates: this measures the report, not
-recognition. The thresholds were chosen on seeds 1 to 3. One window in five days has a dirty lens.
+recognition. The thresholds were chosen on seeds 1 to 3. Every fifth day one window has a dirty lens.
 """
 
 import argparse
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from farmcam.herd.attendance.findings import Concern, Coverage
 from farmcam.herd.attendance.report import day_report
 from farmcam.home import Home
 from farmcam.settings import load_settings
+from farmcam.sim.barn.chance import dice
 from farmcam.sim.barn.habits import Routine, Upset, plant
-from farmcam.sim.barn.rows import Errors, ready_day
+from farmcam.sim.barn.rows import Errors, ReadyCapture, ready_day
 from farmcam.sim.herd import make_herd
 from farmcam.store.database import open_database
 
@@ -31,7 +33,7 @@ SHOWN_BY = {
 }
 
 
-def build(home, seed, size, learning, days, errors):
+def build(home, seed, size, learning, days, errors, people=0.0):
     """Write the farm's days. Returns what was planted, and which windows had a dirty lens."""
     home.root.mkdir(parents=True)
     home.settings_file.write_text('timezone = "UTC"\n')
@@ -43,8 +45,21 @@ def build(home, seed, size, learning, days, errors):
         coat_ids = ensure_herd(database, cows)
         for day in range(learning + days):
             windows = ready_day(routine, day, errors=errors, dirty=[dirty[day]] if day in dirty else ())
+            windows = [
+                with_people(window, people, dice(seed, "people", day, window.number)) for window in windows
+            ]
             write_day(database, FIRST_DAY + timedelta(day), windows, coat_ids)
     return routine.planted, dirty
+
+
+def with_people(window, share, draw):
+    """Someone who walks through the beams leaves a capture with no cow in it, as a missed cow does."""
+    if window.kind != "lane":
+        return window
+    extra = [
+        ReadyCapture(one.ended_s, one.ended_s + 1, []) for one in window.captures if draw.random() < share
+    ]
+    return replace(window, captures=[*window.captures, *extra])
 
 
 def score(home, planted, dirty, judged):
@@ -90,14 +105,17 @@ def main():
     parser.add_argument("--days", type=int, default=30)
     parser.add_argument("--learning-days", type=int, default=7)
     parser.add_argument("--unknown", type=float, default=Errors.unknown, help="share left unknown")
+    parser.add_argument("--people", type=float, default=0.0, help="walkers in the lane, for each cow")
     options = parser.parse_args()
     errors, totals = Errors(unknown=options.unknown), Counter()
     print(f"{options.cows} cows, {options.days} days after {options.learning_days}, seeds {options.seeds}")
-    print(errors)
+    print(f"{errors}, people {options.people}")
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
             home = Home(Path(folder) / "farm")
-            planted, dirty = build(home, seed, options.cows, options.learning_days, options.days, errors)
+            planted, dirty = build(
+                home, seed, options.cows, options.learning_days, options.days, errors, options.people
+            )
             judged = range(options.learning_days, options.learning_days + options.days)
             totals.update(score(home, planted, dirty, judged))
     show(totals)

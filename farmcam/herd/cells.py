@@ -10,6 +10,7 @@ _EXCEL_SHORTENS_FROM = 12
 _EXPONENT = re.compile(r"([0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})")
 _ROUNDED_BACK = re.compile(r"[1-9][0-9]{5}0{9,}")
 _WHOLE_WITH_POINT = re.compile(r"([0-9]+)[.,]0{1,2}")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+")
 _NOTHING = {"", "-", "--", "---", "?", ".", "n/a", "na", "nan", "nat", "none", "null", "unknown", "#n/a"}
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 _TOTAL = re.compile(r"((grand |sub)?total[se]?|totaal|summe|gesamt|sum|count|average|avg)\b", re.IGNORECASE)
@@ -40,7 +41,9 @@ def read_label(cell: str) -> str | None:
         return None
     if len(text) > MAX_TAG_LENGTH:
         raise CellError(f"{quoted(cell)} is longer than {MAX_TAG_LENGTH} characters")
-    if whole := _WHOLE_WITH_POINT.fullmatch(text):
+    if _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    elif whole := _WHOLE_WITH_POINT.fullmatch(text):
         text = whole[1]
     elif number := _EXPONENT.fullmatch(text):
         digits, length = number[1] + (number[2] or ""), int(number[3]) + 1

@@ -1,4 +1,4 @@
-"""One alert for a station whose windows cannot be believed, in place of a flag for each cow that it misses."""
+"""One alert for a station whose windows cannot be believed, in place of a flag for each cow missed."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -14,7 +14,7 @@ import numpy as np
 
 from farmcam.herd.attendance.findings import Concern
 from farmcam.herd.attendance.habits import Departure, OrderHabit, order_score
-from farmcam.herd.attendance.records import Mask
+from farmcam.herd.attendance.records import Ints, Mask
 from farmcam.herd.attendance.roll import NOBODY
 from farmcam.herd.attendance.tally import Floats, Tally
 
@@ -24,6 +24,8 @@ STEADY_SHARE = 0.65
 GUESS_RIGHT = 0.8
 # The share of milkings at which a cow is nowhere near her usual place.
 OUT_OF_PLACE = 0.03
+# Each milking running without a trace of her makes it this much likelier that she is the one away.
+STILL_AWAY = 20.0
 FLAG_FROM, PROBABLE_FROM = 0.15, 0.7
 # Without a head count: milkings running with no trace of her, and the most that chance may explain.
 RUNNING, BY_CHANCE = 2, 0.003
@@ -68,7 +70,7 @@ def missed_milkings(
         long_gone = (running >= RUNNING) & (own**running < BY_CHANCE)
         if is_steady and is_exact and short <= 0:
             long_gone &= running >= ALWAYS_AFTER
-        chances = _chances(milking, habit, short) if short > 0 and is_exact else np.zeros(len(own))
+        chances = _chances(milking, habit, short, running) if short > 0 and is_exact else np.zeros(len(own))
         for cow in np.flatnonzero(long_gone | (chances >= FLAG_FROM)):
             if long_gone[cow]:
                 message = f"Not seen at {running[cow]} milkings running, the last at {clock}."
@@ -78,7 +80,7 @@ def missed_milkings(
             yield Departure(int(cow), Concern.MISSED_MILKING, message, milking.tally)
 
 
-def _chances(milking: Milking, habit: OrderHabit, short: int) -> Floats:
+def _chances(milking: Milking, habit: OrderHabit, short: int, running: Ints) -> Floats:
     """For each cow, the chance that she is one of the `short` who did not come."""
     tally, chances = milking.tally, np.zeros(len(milking.due))
     cows = np.flatnonzero(milking.due & ~tally.seen)
@@ -106,6 +108,7 @@ def _chances(milking: Milking, habit: OrderHabit, short: int) -> Floats:
     weights = np.ones((len(cows) + 2, len(rows) + 1))
     weights[: len(cows), :-1] = fit
     weights[-2, :-1] = np.where(tally.is_animal[rows], OUT_OF_PLACE, 1.0)
+    weights[: len(cows), -1] = STILL_AWAY ** np.clip(running[cows] - 1, 0, 3)
     weights[-1, -1] = 0
     absent = max(min(short, len(cows) + plain_missing), len(cows) + plain_missing - room.sum())
     others = max(0.0, room.sum() + absent - len(cows) - plain_missing)

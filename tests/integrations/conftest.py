@@ -1,0 +1,22 @@
+import pytest
+
+from tests.integrations.servers import Hook, Mosquitto
+from tests.store.conftest import empty_sqlite, sqlite
+
+__all__ = ["empty_sqlite", "sqlite"]
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    broker = Mosquitto(tmp_path)
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def hooks(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    both = Hook(), Hook()
+    yield both
+    for hook in both:
+        hook.close()
