@@ -25,7 +25,7 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from farmcam.capture.notes import any_pending
 from farmcam.capture.pause import pause, resume
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.daemon.rig import ANY_PORT, SIM_LANE, SIM_RAIL, Daemon, cow_camera, usb_station
 
 WINDOW = 'windows = ["06:00-06:05"]\n'

@@ -116,15 +116,18 @@ def _station_health(
         state = "waiting"
     else:
         state = "capturing" if own.ready else "starting"
-    faults = [f"{outage.cause}: {outage.reason}" for outage in own.outages if outage.cause != "paused"]
-    faults += [f"in its last window, {fault}" for fault in own.unmended]
+    if pause is not None:
+        faults = [pause.reason] if pause.for_safety else []
+    else:
+        faults = [f"{outage.cause}: {outage.reason}" for outage in own.outages if outage.cause != "paused"]
+        faults += [f"in its last window, {fault}" for fault in own.unmended]
     picture = latest_picture(home, name)
     picture_at = datetime.fromtimestamp(picture.stat().st_mtime, UTC) if picture.exists() else None
     return StationHealth(
         name=name,
         kind=station.kind,
         state=state,
-        faults=(*faults, *([pause.reason] if pause and pause.for_safety else [])),
+        faults=tuple(faults),
         pause=pause,
         window=own.window if pulse else open_span(windows, settings.zone, now),
         next_window=next_span(windows, settings.zone, now),

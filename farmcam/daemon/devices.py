@@ -15,7 +15,7 @@ def devices_for(station: Station, home: Home) -> RailDevices | LaneDevices | Fix
         case RailStation():
             rail = rail_for(station.rail)
             camera = _camera(station, home.root, rail, station.rail.length_m)
-            return RailDevices(camera, rail, station.head and head_for(station.head))
+            return RailDevices(camera, rail, head_for(station.head) if station.head else None)
         case LaneStation():
             return LaneDevices(_depth_camera(station.camera, home.root), beams_for(station.beams))
         case FixedStation():

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from farmcam.capture.health import StationPulse
 from farmcam.capture.notes import WindowRun
-from farmcam.capture.pause import pause, paused
+from farmcam.capture.pause import Pause, pause, paused
 from farmcam.capture.report import Fault, StationReport
 from farmcam.capture.requests import requested_window
 from farmcam.capture.schedule import Span, spans_between
@@ -96,9 +96,10 @@ class StationKeeper:
         self._listen(hung_after_s)
         self.opening = self._opening_at(now)
         self._keep_run(now)
-        pause_reason = self._pause_reason()
-        if pause_reason is not None:
-            faults = [Fault(cause="paused", reason=pause_reason)]
+        held = self._pause()
+        if held is not None:
+            # Nobody chose a safety stop, so it is a fault of the rail and raises an alert.
+            faults = [Fault(cause="rail" if held.for_safety else "paused", reason=held.reason)]
         elif disk_problem is not None:
             faults = [Fault(cause="disk", reason=disk_problem)]
         else:
@@ -106,11 +107,11 @@ class StationKeeper:
         self._ledger.set_faults(self.name, faults if self.opening else (), now)
         self._page.watched_until = now
 
-        is_wanted = self.opening is not None and pause_reason is None and disk_problem is None
+        is_wanted = self.opening is not None and held is None and disk_problem is None
         process = self.slot.process
         if process is None:
             self._start_next(is_wanted)
-        elif pause_reason is not None or _differs(self._started_with, self.station):
+        elif held is not None or _differs(self._started_with, self.station):
             self._is_closing = True
             process.stop()
         elif not is_wanted and not self._is_closing:
@@ -159,16 +160,16 @@ class StationKeeper:
             if self.slot.process is None:
                 self._absence = Fault(cause="crash", reason=self.slot.problem or "")
 
-    def _pause_reason(self) -> str | None:
+    def _pause(self) -> Pause | None:
         if (held := paused(self._home, self.name)) is not None:
             self._unsaved_pause = None
-            return held.reason
+            return held
         if self._unsaved_pause is not None and self.slot.process is None:
             try:
                 pause(self._home, self.name, self._unsaved_pause, for_safety=True)
             except OSError as error:
                 log.debug("%s: cannot save its pause yet: %s", self.name, error)
-        return self._unsaved_pause
+        return None if self._unsaved_pause is None else Pause(reason=self._unsaved_pause, for_safety=True)
 
     def _keep_run(self, now: datetime) -> None:
         opening, last = self.opening, self._page.run

@@ -19,18 +19,16 @@ def main(folder):
     settings = NO_PAGES + usb_station("pen", folder / "camera")
     with cow_camera(folder / "camera"), Daemon(folder / "home", settings) as daemon:
         daemon.wait_for_new_sighting("pen")
-
-        def stays_full_until_paused():
-            fill(daemon.home.root)
-            return "capture is paused" in daemon.log and len(daemon.processes()) <= 4
-
-        daemon.wait(stays_full_until_paused, "capture to pause")
+        fill(daemon.home.root)
+        daemon.wait(lambda: "disk" in daemon.faults("pen") and not daemon.pid_of("station pen"), "the pause")
+        alerts = "SELECT message FROM alerts WHERE resolved_at IS NULL AND message LIKE '%disk%'"
+        daemon.wait(lambda: daemon.query(alerts) and daemon.outages("pen") == [("disk", False)], "the alert")
         unprocessed = {capture.id for capture in daemon.spool.waiting()}
         (daemon.home.root / "filler").unlink()
         daemon.wait_for_new_sighting("pen")
         daemon.wait(lambda: daemon.is_capturing("pen") and not any_pending(daemon.home))
         assert set(daemon.outages("pen")) == {("disk", True)}
-        assert any("disk" in str(alert) for alert in daemon.query("SELECT * FROM alerts"))
+        assert daemon.query(alerts) == []
         assert unprocessed <= {row[0] for row in daemon.query("SELECT id FROM captures")}
         assert daemon.spool.aside() == [] and daemon.query("PRAGMA integrity_check") == [("ok",)]
 

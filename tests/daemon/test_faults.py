@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from farmcam.sim.emulators.pty_device import Fault
+from farmcam.sim.emulators.pluggable import Fault
 from tests.daemon.crashes import crash_repeatedly
 from tests.daemon.rig import ALWAYS, NO_PAGES, Daemon, cow_camera, usb_station
 

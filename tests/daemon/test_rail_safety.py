@@ -78,12 +78,12 @@ def test_after_a_stall_or_a_limit_nothing_moves_until_a_person_says_so(rig, farm
     daemon, grbl = rig
     wait_for_a_pass(daemon, grbl)
     grbl.hit_limit()
-    assert "limit" in daemon.wait(lambda: daemon.faults("rail").get("paused"))
+    daemon.wait(lambda: daemon.query("SELECT id FROM alerts WHERE message LIKE '%limit%'"), "the alert")
     daemon.wait(lambda: not daemon.pid_of("station rail"))
     grbl.heard.clear()
     daemon.stop()
     daemon.start()
-    daemon.wait(lambda: "paused" in daemon.faults("rail") and daemon.pid_of("worker"))
+    daemon.wait(lambda: "rail" in daemon.faults("rail") and daemon.pid_of("worker"))
     assert "farmcam resume rail" in farmcam("capture", "rail", "--home", daemon.home.root, check=False).stderr
     assert not grbl.heard and not daemon.pid_of("station rail")
 
