@@ -48,7 +48,8 @@ class Milking:
 
     @cached_property
     def traceless(self) -> Mask:
-        return self.due & ~self.tally.seen & (self.tally.resembled == 0)
+        traceless: Mask = self.due & ~self.tally.seen & (self.tally.resembled == 0)
+        return traceless
 
 
 def missed_milkings(

@@ -16,7 +16,7 @@ from farmcam.settings import Settings
 from farmcam.store.schema import captures, correction_changes, corrections, sightings
 from farmcam.times import day_span
 
-DAYS_KEPT = 64
+DAYS_KEPT = 48
 # Corrections and new captures drop a day at once. This catches up with the grouping of unknown sightings.
 KEPT_FOR_S = 6 * 3600
 VIEWS = ("back", "left", "right")

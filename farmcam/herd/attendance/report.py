@@ -19,8 +19,8 @@ from farmcam.herd.attendance.findings import (
 from farmcam.herd.attendance.habits import HISTORY_DAYS, Departure
 from farmcam.herd.attendance.records import cache_for
 from farmcam.herd.attendance.roll import NOBODY, Roll
-from farmcam.herd.attendance.station_day import Judged, Sitting, judge_station, sitting_of
-from farmcam.herd.attendance.tally import tally
+from farmcam.herd.attendance.station_day import Judged
+from farmcam.herd.attendance.workings import workings_for
 from farmcam.settings import Settings
 from farmcam.store.database import Database
 
@@ -65,27 +65,18 @@ def _reports(
     backlog = read_backlog(database.home)
     with database.read() as connection:
         records = cache_for(database.name).read(connection, settings, days, now)
-        roll = Roll(connection, days[0], last)
-    stations: dict[str, list[Sitting]] = {}
-    for day in days:
-        for record in records[day]:
-            station = settings.stations.get(record.window.station)
-            counted = tally(record, roll, getattr(station, "direction", None), station and station.view)
-            stations.setdefault(record.window.station, []).append(sitting_of(day, counted, roll))
+        # One span for a day's report and a cow's page, so that they share their workings.
+        workings = workings_for(Roll(connection, min(days[0], last - timedelta(2 * HISTORY_DAYS)), last))
+    roll = workings.roll
     wanted = [number for number, one in enumerate(roll.ids) if cow_id in (None, one)]
 
     reports = []
     for day in days[HISTORY_DAYS:]:
         windows, flags, learning = [], [], []
-        for name, sittings in stations.items():
-            if today := [one for one in sittings if one.day == day]:
-                before = [one for one in sittings if 0 < (day - one.day).days <= HISTORY_DAYS]
-                judged = judge_station(today, before, backlog, zone)
-                windows += [_window_report(one, roll, wanted, zone) for one in judged.windows]
-                flags += [
-                    _flag(one, roll) for one in judged.departures if cow_id in (None, roll.ids[one.cow])
-                ]
-                learning += [name] * judged.is_learning
+        for name, judged in workings.judge(day, records, settings, backlog).items():
+            windows += [_window_report(one, roll, wanted, zone) for one in judged.windows]
+            flags += [_flag(one, roll) for one in judged.departures if cow_id in (None, roll.ids[one.cow])]
+            learning += [name] * judged.is_learning
         windows.sort(key=lambda window: window.started_at)
         flags.sort(key=lambda flag: (list(Concern).index(flag.concern), roll.index[flag.cow_id]))
         reports.append(DayReport(day, tuple(windows), tuple(flags), tuple(learning)))

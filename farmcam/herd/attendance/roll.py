@@ -61,6 +61,13 @@ class Roll:
             for one, other in connection.execute(pairs.where(coat_pairs.c.kind == PairKind.LOOKALIKE))
             if one in views and other in views and self._owner[one] != self._owner[other]
         ]
+        self._facts = (first, last, cows, rows, self._stays, self._dry, self._alike)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Roll) and self._facts == other._facts
+
+    def __hash__(self) -> int:
+        return hash(self._facts[:2])
 
     def owners(self, coat_ids: Ints) -> Ints:
         """Each coat's cow, or NOBODY."""

@@ -84,9 +84,8 @@ def judge_station(
     def expected(sitting: Sitting) -> Mask:
         if not sitting.days_dry.any():
             return sitting.expected
-        return sitting.expected & (
-            (sitting.days_dry == 0) | (is_back & (sitting.days_dry > SHORTEST_DRY_DAYS))
-        )
+        in_milk: Mask = (sitting.days_dry == 0) | (is_back & (sitting.days_dry > SHORTEST_DRY_DAYS))
+        return sitting.expected & in_milk
 
     windows = []
     for one in today:

@@ -104,9 +104,10 @@ def _against_the_stream(directions: Ints, direction: str | None) -> Mask:
     left, right = directions == LEFT, directions == RIGHT
     if direction is not None:
         against: Mask = left if direction == "left-to-right" else right
-        return against
-    fewer, more = sorted((left, right), key=np.sum)
-    return fewer & bool(fewer.sum() <= TURNING_BACK_SHARE * more.sum())
+    else:
+        fewer, more = sorted((left, right), key=np.sum)
+        against = fewer & bool(fewer.sum() <= TURNING_BACK_SHARE * more.sum())
+    return against
 
 
 def _views(record: Record, kept: Mask, view: str | None) -> tuple[str, ...]:
