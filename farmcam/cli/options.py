@@ -1,6 +1,8 @@
 """Options that many commands share."""
 
 import os
+import stat
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -34,4 +36,9 @@ ViewOption = Annotated[ViewChoice, typer.Option("--view", help="Where the camera
 def chosen_home(option: Path | None) -> Home:
     """The home that a command works on."""
     default = SERVICE_HOME if SERVICE_HOME.is_dir() else Path("~/farmcam")
-    return Home(Path(option or os.environ.get(HOME_VARIABLE) or default).expanduser().absolute())
+    root = Path(option or os.environ.get(HOME_VARIABLE) or default).expanduser().absolute()
+    with suppress(OSError):
+        if root.stat().st_mode & stat.S_ISGID:
+            # The service's home is shared by a group: the daemon must be able to write what a person creates.
+            os.umask(0o007)
+    return Home(root)

@@ -1,17 +1,26 @@
 """Names a sighting from one view's reference photos, or says that it cannot."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from farmcam.recognition.embedder import CoatPrint
 
-SURE_SCORE = 0.8
-SURE_MARGIN = 0.08
-STRANGER_SCORE = 0.68
-PLAIN_LENGTH = 0.75
+# These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
+SURE_SCORE = 0.76  # names a cow in a herd of up to `_SMALL_HERD`
+SURE_MARGIN = 0.06  # over the runner-up
+PLAIN_LENGTH = 0.905  # a vector is shorter the commoner its pattern
+_SMALL_HERD = 12
+# The more coats there are, the better the best of them fits a stranger.
+_RISE_A_TENFOLD = 0.04
+_DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
+# In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
+_FIFTH_TO_HUNDREDTH = 0.075
+_FEWEST_PROBES, _MOST_PROBES = 30, 100
 _SHORTLIST = 24
 
 
@@ -32,7 +41,11 @@ class Gallery:
 
     def __init__(self) -> None:
         self._vectors: dict[int, NDArray[np.float32]] = {}
-        self._means: tuple[NDArray[np.int64], NDArray[np.float32]] | None = None
+        # A row of `_means` for each coat ever added, so that a change touches one row.
+        self._rows: dict[int, int] = {}
+        self._coat_ids: list[int] = []
+        self._means = np.zeros((0, 0), np.float32)
+        self._probed_size, self._probed_bar = 0, 0.0
 
     def __len__(self) -> int:
         return len(self._vectors)
@@ -43,13 +56,27 @@ class Gallery:
     def add(self, coat_id: int, vectors: ArrayLike) -> None:
         """Add to those she already has."""
         new = np.atleast_2d(np.asarray(vectors, np.float32))
-        if new.size:
-            self._vectors[coat_id] = np.concatenate([self._vectors.get(coat_id, new[:0]), new])
-            self._means = None
+        if not new.size:
+            return
+        self._vectors[coat_id] = np.concatenate([self._vectors.get(coat_id, new[:0]), new])
+        if coat_id not in self._rows:
+            self._rows[coat_id] = len(self._coat_ids)
+            self._coat_ids.append(coat_id)
+        if len(self._coat_ids) > len(self._means):
+            self._means = np.resize(self._means, (2 * len(self._coat_ids), new.shape[1]))
+        self._means[self._rows[coat_id]] = self._vectors[coat_id].mean(0)
 
     def remove(self, coat_id: int) -> None:
-        self._vectors.pop(coat_id, None)
-        self._means = None
+        if self._vectors.pop(coat_id, None) is not None:
+            self._means[self._rows[coat_id]] = 0
+
+    @property
+    def bar(self) -> float:
+        """The score that names a cow. It rises with the herd's size, and where coats are very alike."""
+        size = len(self)
+        if abs(size - self._probed_size) > self._probed_size / 10:
+            self._probed_size, self._probed_bar = size, self._herds_own_bar()
+        return max(SURE_SCORE + _RISE_A_TENFOLD * math.log10(max(1, size / _SMALL_HERD)), self._probed_bar)
 
     def match(self, prints: Sequence[CoatPrint], exclude: Collection[int] = ()) -> Match:
         """Decide once from all the photos of one sighting. She cannot be any coat in `exclude`."""
@@ -62,13 +89,9 @@ class Gallery:
             return Match(None, 0.0, sure=False, stranger=True, plain=plain)
         (coat_id, score), runner_up = ranked[0], ranked[1] if len(ranked) > 1 else None
         clear = runner_up is None or score - runner_up[1] >= SURE_MARGIN
+        bar = self.bar
         return Match(
-            coat_id,
-            score,
-            score >= SURE_SCORE and clear and not plain,
-            score < STRANGER_SCORE,
-            plain,
-            runner_up,
+            coat_id, score, score >= bar and clear and not plain, score < bar - _DOUBT, plain, runner_up
         )
 
     def lookalikes(self) -> list[tuple[int, int, float]]:
@@ -76,24 +99,34 @@ class Gallery:
         pairs = {}
         for coat_id, vectors in self._vectors.items():
             for other, score in self._ranked(vectors[:, None], {coat_id}):
-                if score >= SURE_SCORE:
+                if score >= self.bar:
                     pairs[min(coat_id, other), max(coat_id, other)] = score
         return sorted(((*pair, score) for pair, score in pairs.items()), key=lambda pair: -pair[2])
+
+    def _herds_own_bar(self) -> float:
+        """Each cow is a stranger to the rest, so the herd's own photos show how well strangers will score."""
+        patterned = [
+            coat_id
+            for coat_id, vectors in self._vectors.items()
+            if np.linalg.norm(vectors[0]) >= PLAIN_LENGTH
+        ]
+        if len(patterned) < _FEWEST_PROBES:
+            return 0.0
+        probes = patterned[:: math.ceil(len(patterned) / _MOST_PROBES)]
+        nearest = [self._ranked(self._vectors[coat_id][:1, None], {coat_id})[0][1] for coat_id in probes]
+        # One animal can be there twice, once unnamed; a likeness that would name her is no stranger's.
+        strangers = [score for score in nearest if score < SURE_SCORE + SURE_MARGIN]
+        return float(np.quantile(strangers, 0.8)) + _FIFTH_TO_HUNDREDTH if strangers else 0.0
 
     def _ranked(self, ways: NDArray[np.float32], exclude: Collection[int]) -> list[tuple[int, float]]:
         """The likeliest coats and their scores, best first, for (photos, ways round, length) vectors."""
         if not self._vectors:
             return []
-        if self._means is None:
-            self._means = np.array(list(self._vectors)), np.array([v.mean(0) for v in self._vectors.values()])
-        coat_ids, means = self._means
-        rough = (ways @ means.T).max(1).sum(0)
-        shortlist = coat_ids[np.argsort(-rough)[: _SHORTLIST + len(exclude)]].tolist()
-        scores = [
-            (coat_id, likeness(ways, self._vectors[coat_id]))
-            for coat_id in shortlist
-            if coat_id not in exclude
-        ]
+        rough = self._means[: len(self._coat_ids)] @ ways.reshape(-1, ways.shape[2]).T
+        order = np.argsort(-rough.reshape(-1, *ways.shape[:2]).max(2).sum(1))
+        candidates = (self._coat_ids[row] for row in order)
+        shortlist = islice((one for one in candidates if one in self and one not in exclude), _SHORTLIST)
+        scores = [(coat_id, likeness(ways, self._vectors[coat_id])) for coat_id in shortlist]
         return sorted(scores, key=lambda pair: -pair[1])
 
 

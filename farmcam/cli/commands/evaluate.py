@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from farmcam.cli.herd_evaluation import herd
 from farmcam.cli.options import JsonOption
 from farmcam.cli.output import note
 from farmcam.cli.progress import progress
@@ -67,3 +68,6 @@ def boxes(
     print_figures([evaluation.summary(), *evaluation.by_coat()], columns, as_json)
     if out:
         evaluation.write_report(out)
+
+
+app.command()(herd)

@@ -9,6 +9,12 @@ from farmcam.training.nets.resnet import ResNet
 
 VECTOR_LENGTH = 256
 MASK_PX = 16
+COHORT_SIZE = 3600
+# A pattern's commonness is its likeness to this many of the cohort. Typical patterned coats measure 0.65,
+# plain ones 0.9; the two constants below were chosen on real backs.
+_NEIGHBOURS = 10
+_TYPICAL_COMMONNESS = 0.65
+_SHORTENING = 0.45
 
 
 class TorsoNet(nn.Module):
@@ -36,7 +42,7 @@ class TorsoNet(nn.Module):
         return numbers
 
 
-class CoatNet(nn.Module):
+class PatternNet(nn.Module):
     """From level torsos to unit vectors. Flattened, not pooled: where a patch lies is the identity."""
 
     def __init__(self) -> None:
@@ -53,3 +59,21 @@ class CoatNet(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         return functional.normalize(self.head(self.backbone(pictures)).to(torch.float32))
+
+
+class CoatNet(nn.Module):
+    """From level torsos to vectors whose length says how rare the pattern is in a synthetic cohort.
+
+    A close likeness means little when many cows would show it. With rarity in the length, one dot product
+    weighs both, and a gallery of three cows is as hard to fool as one that holds the lookalikes.
+    """
+
+    def __init__(self, pattern: PatternNet | None = None) -> None:
+        super().__init__()
+        self.pattern = pattern or PatternNet()
+        self.cohort = nn.Linear(VECTOR_LENGTH, COHORT_SIZE, bias=False).requires_grad_(False)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        direction: Tensor = self.pattern(pictures)
+        commonness: Tensor = self.cohort(direction).topk(_NEIGHBOURS).values.mean(1, keepdim=True)
+        return direction * (1 - _SHORTENING * (commonness - _TYPICAL_COMMONNESS))

@@ -15,7 +15,7 @@ from farmcam.training.loop import Progress, Schedule, fit, mixed_precision
 from farmcam.training.nets.resnet import PRETRAINED
 from farmcam.training.onnx_export import export_model
 from farmcam.training.shipped.animals import any_coat
-from farmcam.training.shipped.coat_nets import CoatNet
+from farmcam.training.shipped.coat_nets import CoatNet, PatternNet
 from farmcam.training.shipped.photos import Photo
 from farmcam.training.shipped.portraits import VIEWS, Studio, cut, random_framing, torso_in
 
@@ -53,10 +53,20 @@ def _pairs(rng: Rng, studio: Studio) -> Array:
     return np.stack(pictures)
 
 
+@torch.no_grad()
+def _with_cohort(pattern: PatternNet, studio: Studio, seed: int) -> CoatNet:
+    net, rng = CoatNet(pattern).cpu().eval(), np.random.default_rng((seed, 5))
+    for rows in net.cohort.weight.split(60):
+        views = rng.choice(VIEWS, len(rows), p=(0.6, 0.2, 0.2))
+        pictures = [_level_picture(rng, studio, any_coat(rng), view) for view in views]
+        rows.copy_(pattern(torch.from_numpy(np.stack(pictures))))
+    return net
+
+
 def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
     studio = Studio(seed, photos, bodies=min(4000, 2 * steps + 20))
     torch.manual_seed(seed)
-    net = CoatNet()
+    net = PatternNet()
     net.backbone.load_pretrained()
 
     def loss_of_step(step: int) -> dict[str, Tensor]:
@@ -67,7 +77,7 @@ def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str,
         return {"contrast": functional.cross_entropy(logits, torch.arange(len(logits), device=device) ^ 1)}
 
     schedule = Schedule(steps=steps, rate=3e-3, final_share=0.01, seed=seed, device=device)
-    average = fit(net, loss_of_step, schedule, folder, progress=progress)
+    average = _with_cohort(fit(net, loss_of_step, schedule, folder, progress=progress), studio, seed)
     provenance = {"backbone": PRETRAINED, "data": "simulator", "steps": steps, "seed": seed}
     pictures = _pairs(np.random.default_rng(seed), studio)
     path = folder / "coat.onnx"

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from farmcam.recognition.detector import PAD_GREY
-from farmcam.sim.noise import Array, Rng
+from farmcam.sim.noise import Array, Rng, blend, fractal_noise
 from farmcam.training.architectures import architecture_named
 from farmcam.training.detector_training import train_detector
 from farmcam.training.loop import Progress, Schedule
@@ -22,11 +22,13 @@ from farmcam.training.weights import Card
 
 STEPS = 7000
 LONG_SIDE = 320
-SCORE_THRESHOLD = 0.4
+SCORE_THRESHOLD = 0.45
 _BATCH = 16
 _REAL_SHARE = 0.5
 # Small crops are cheap; the last steps see pictures about as large as the detector will.
-_EARLY_SIZE, _LATE_SIZE, _LATE_SHARE = (192, 192), (288, 224), 0.2
+_EARLY_SIZE, _LATE_SIZE, _LATE_SHARE = (192, 192), (288, 224), 0.45
+# The closing steps add two hard cases: a cow who fills the picture, and a wall that looks as if one did.
+_CLOSING_SHARE, _FILLING_CHANCE, _BOARD_CHANCE = 2 / 7, 0.22, 0.22
 # A cow is a target when this much of her shows, and background below the second share.
 _TARGET_SHARE, _BACKGROUND_SHARE = 0.3, 0.08
 _SMALLEST_PX = 12
@@ -56,7 +58,31 @@ def _area(xyxy: Array) -> Array:
     return area
 
 
-def _augmented(rng: Rng, source: _Labelled, size: tuple[int, int], turn_chance: float) -> Sample:
+def _behind_a_board(rng: Rng, source: _Labelled) -> _Labelled:
+    """A gate or wall, too near the lens to be sharp, hides one side of the picture."""
+    bgr, xyxy = source.photo.bgr, source.photo.xyxy
+    size = width, height = bgr.shape[1], bgr.shape[0]
+    edge, open_part = int(rng.integers(4)), np.array([0, 0, width, height], np.float32)
+    open_part[edge] += size[edge % 2] * rng.uniform(0.15, 0.55) * (1 if edge < 2 else -1)
+    cover = np.ones((height, width), np.float32)
+    x1, y1, x2, y2 = open_part.astype(int)
+    cover[y1:y2, x1:x2] = 0
+    tilt = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 4), 1)
+    tilted = cv2.warpAffine(cover, tilt, size, borderMode=cv2.BORDER_REPLICATE)
+    stains = fractal_noise(rng, (width // 4, height // int(rng.integers(1, 9))), rng.uniform(4, 30), 0.6)
+    warmth = rng.uniform(-0.1, 0.85)
+    colour = np.array([1 - warmth, 1 - warmth * rng.uniform(0.25, 0.6), 1], np.float32) * rng.uniform(40, 240)
+    board = colour * (1 + rng.uniform(0.03, 0.25) * cv2.resize(stains, size))[..., None]
+    hidden = blend(bgr.astype(np.float32), board, cv2.blur(tilted, (int(rng.integers(1, 9)),) * 2))
+    boxes = xyxy.clip(np.tile(open_part[:2], 2), np.tile(open_part[2:], 2))
+    shown = source.visible_share * _area(boxes) / _area(xyxy).clip(1)
+    return _Labelled(Photo(hidden.clip(0, 255).astype(np.uint8), boxes), shown)
+
+
+def _augmented(
+    rng: Rng, source: _Labelled, size: tuple[int, int], turn_chance: float, filling: bool = False
+) -> Sample:
+    """`filling`: zoom in on the largest cow until she nearly fills the picture."""
     bgr, xyxy = source.photo.bgr, source.photo.xyxy
     shape = np.array(bgr.shape[1::-1])
     zoom = (LONG_SIDE + max(size)) / 2 / shape.max() * np.exp(rng.normal(0.05, 0.22) + rng.normal(0, 0.07, 2))
@@ -64,7 +90,12 @@ def _augmented(rng: Rng, source: _Labelled, size: tuple[int, int], turn_chance: 
     if rng.random() < turn_chance:
         linear = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), int(rng.integers(1, 4))) @ linear
     play = np.abs(np.abs(linear) @ shape - size) / 2 + 8
-    move = np.column_stack([linear, np.divide(size, 2) - linear @ shape / 2 + rng.uniform(-play, play)])
+    middle = shape / 2
+    if filling and len(xyxy):
+        corners = xyxy[_area(xyxy).argmax()].reshape(2, 2)
+        room = (size / np.abs(linear @ (corners[1] - corners[0])).clip(1)).min()
+        linear, middle, play = linear * min(3, room * rng.uniform(0.7, 1)), corners.mean(0), np.full(2, 16)
+    move = np.column_stack([linear, np.divide(size, 2) - linear @ middle + rng.uniform(-play, play)])
     # Boxes run along pixel edges, while warpAffine counts from pixel centres.
     on_centres = np.column_stack([linear, move[:, 2] + (linear.sum(1) - 1) / 2])
     picture = cv2.warpAffine(
@@ -86,13 +117,17 @@ def _augmented(rng: Rng, source: _Labelled, size: tuple[int, int], turn_chance: 
 def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
     real = [_Labelled(photo, np.ones(len(photo.xyxy))) for photo in photos]
     rendered = _rendered(seed, photos, min(5000, steps))
-    late_step = round(steps * (1 - _LATE_SHARE))
+    late_step, closing_step = (round(steps * (1 - share)) for share in (_LATE_SHARE, _CLOSING_SHARE))
 
     def source(index: int, seed: int) -> Sample:
         rng = np.random.default_rng((seed, 4, index))
         pool, turn_chance = (real, 0.2) if rng.random() < _REAL_SHARE else (rendered, 0.35)
         size = _EARLY_SIZE if index // _BATCH < late_step else _LATE_SIZE
-        return _augmented(rng, pool[rng.integers(len(pool))], size, turn_chance)
+        labelled = pool[rng.integers(len(pool))]
+        hardship = rng.random() if index // _BATCH >= closing_step else 1.0
+        if _FILLING_CHANCE <= hardship < _FILLING_CHANCE + _BOARD_CHANCE:
+            labelled = _behind_a_board(rng, labelled)
+        return _augmented(rng, labelled, size, turn_chance, filling=hardship < _FILLING_CHANCE)
 
     net = DetectorNet.fresh(architecture_named("farmcam-s"), seed=seed)
     net.freeze(2)

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from farmcam.recognition.embedder import CoatPrint
+from farmcam.recognition.gallery import SURE_SCORE, Gallery
+
+AXES = np.eye(256, dtype=np.float32)
+
+
+def like(*likenesses, length=1.0, turned=None):
+    """A print with the given likeness to coats 0, 1 and so on."""
+    vector = np.zeros(256, np.float32)
+    vector[: len(likenesses)] = likenesses
+    vector[-1] = np.sqrt(max(0, length**2 - vector @ vector))
+    return CoatPrint(vector, "back", turned=turned)
+
+
+def gallery_of(vectors):
+    gallery = Gallery()
+    for coat_id, vector in enumerate(vectors):
+        gallery.add(coat_id, vector)
+    return gallery
+
+
+def random_coats(count, shared=0.0):
+    vectors = np.random.default_rng(0).normal(size=(count, 256)) + shared
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("newcomer", "coat_id", "sure", "stranger", "plain"),
+    [
+        (like(0.9, 0.1), 0, True, False, False),
+        (like(0.1, SURE_SCORE + 0.01), 1, True, False, False),
+        (like(0.1, SURE_SCORE - 0.01), 1, False, False, False),
+        (like(0.4, 0.3), 0, False, True, False),
+        (like(0.85, 0.82), 0, False, False, False),
+        (like(0.87, length=0.88), 0, False, False, True),
+        (like(0.2, 0.1, turned=AXES[1]), 1, True, False, False),
+    ],
+)
+def test_a_name_takes_a_high_score_a_clear_lead_and_a_pattern(newcomer, coat_id, sure, stranger, plain):
+    match = gallery_of(AXES[:3]).match([newcomer])
+    assert (match.coat_id, match.sure, match.stranger, match.plain) == (coat_id, sure, stranger, plain)
+
+
+def test_an_empty_gallery_knows_nobody():
+    match = Gallery().match([like(1)])
+    assert (match.coat_id, match.sure, match.stranger) == (None, False, True)
+
+
+def test_one_lucky_photo_does_not_name_a_sighting():
+    assert not gallery_of(AXES[:3]).match([like(0.9), like(0.4), like(0.4)]).sure
+
+
+def test_a_removed_or_excluded_coat_is_not_matched_and_can_return():
+    gallery = gallery_of(AXES[:3])
+    assert gallery.match([like(0.9, 0.2)], exclude={0}).coat_id == 1
+    gallery.remove(0)
+    assert gallery.match([like(0.9, 0.2)]).coat_id == 1
+    gallery.add(0, AXES[0])
+    assert gallery.match([like(0.9, 0.2)]).coat_id == 0
+
+
+def test_each_coat_of_a_large_herd_is_found():
+    coats = random_coats(2000).astype(np.float32)
+    gallery = gallery_of(coats)
+    assert all(gallery.match([CoatPrint(coats[one], "back")]).coat_id == one for one in range(0, 2000, 97))
+
+
+def test_the_bar_rises_with_the_herd_and_where_its_coats_are_alike():
+    few, many, alike = (gallery_of(random_coats(*how)).bar for how in ((3,), (150,), (150, 1.6)))
+    assert few == SURE_SCORE < many < alike
+
+
+def test_lookalikes_are_listed_once():
+    pairs = gallery_of([AXES[0], AXES[1], like(0.95).vector]).lookalikes()
+    assert pairs == [(0, 2, pytest.approx(0.95))]
