@@ -19,7 +19,7 @@ lint: .venv/has-dev
 	rm -rf .mypy_path && mkdir -p .mypy_path/farmcam
 	cp -rs $(CURDIR)/farmcam/. $(addprefix $(CURDIR)/,$(PACKAGES)) .mypy_path/farmcam
 	cd .mypy_path && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p farmcam
-	cd .mypy_path && PYTHONPATH=. ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	cd .mypy_path && PYTHONPATH=. ../$(BIN)/lint-imports --no-cache ../pyproject.toml
 
 weights: .venv/has-dev
 	for model in detector torso coat; do \

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+NO_REAL_DATA = "no real data"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,7 +17,7 @@ def real_data():
     """The folder of real cattle pictures."""
     folder = Path(os.environ.get("FARMCAM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no real data at {folder}: set FARMCAM_TEST_DATA")
+        pytest.skip(f"{NO_REAL_DATA} at {folder}: set FARMCAM_TEST_DATA")
     return folder
 
 
@@ -31,3 +33,16 @@ def farmcam():
         return result
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail if a test lacks a program or package.")
+
+
+def pytest_sessionfinish(session):
+    """The real pictures are not in the repository, so only their absence is excused."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
+    if session.config.getoption("--no-skips") and any(
+        NO_REAL_DATA not in str(one.longrepr) for one in skipped
+    ):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
