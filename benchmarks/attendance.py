@@ -16,8 +16,8 @@ from farmcam.herd.attendance.findings import Concern, Coverage
 from farmcam.herd.attendance.report import day_report
 from farmcam.home import Home
 from farmcam.settings import load_settings
-from farmcam.sim.barn.chance import dice
 from farmcam.sim.barn.habits import Routine, Upset, plant
+from farmcam.sim.barn.lane import BEAMS_M, Intruder, milking
 from farmcam.sim.barn.rows import Errors, ReadyCapture, ready_day
 from farmcam.sim.herd import make_herd
 from farmcam.store.database import open_database
@@ -33,7 +33,7 @@ SHOWN_BY = {
 }
 
 
-def build(home, seed, size, learning, days, errors, people=0.0):
+def build(home, seed, size, learning, days, errors, people_linger=False):
     """Write the farm's days. Returns what was planted, and which windows had a dirty lens."""
     home.root.mkdir(parents=True)
     home.settings_file.write_text('timezone = "UTC"\n')
@@ -45,21 +45,23 @@ def build(home, seed, size, learning, days, errors, people=0.0):
         coat_ids = ensure_herd(database, cows)
         for day in range(learning + days):
             windows = ready_day(routine, day, errors=errors, dirty=[dirty[day]] if day in dirty else ())
-            windows = [
-                with_people(window, people, dice(seed, "people", day, window.number)) for window in windows
-            ]
+            windows = [with_intruders(window, routine, day, people_linger) for window in windows]
             write_day(database, FIRST_DAY + timedelta(day), windows, coat_ids)
     return routine.planted, dirty
 
 
-def with_people(window, share, draw):
-    """Someone who walks through the beams leaves a capture with no cow in it, as a missed cow does."""
+def with_intruders(window, routine, day, people_linger):
+    """The lane's people and birds leave captures with no cow in them, as a missed cow does."""
     if window.kind != "lane":
         return window
-    extra = [
-        ReadyCapture(one.ended_s, one.ended_s + 1, []) for one in window.captures if draw.random() < share
-    ]
-    return replace(window, captures=[*window.captures, *extra])
+    order = routine.milking_order(day, window.number)
+    captures = list(window.captures)
+    for walk in milking((routine.seed, day, window.number), order, window.started_s + 5).walks:
+        if isinstance(walk.who, Intruder):
+            times_s = [at_s for beam_m in BEAMS_M for at_s in walk.blocks(beam_m)]
+            linger_s = 3 if people_linger and walk.who is Intruder.PERSON else 0
+            captures.append(ReadyCapture(min(times_s), max(times_s) + linger_s, []))
+    return replace(window, captures=captures)
 
 
 def score(home, planted, dirty, judged):
@@ -100,21 +102,21 @@ def show(totals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203, 204])
     parser.add_argument("--cows", type=int, default=150)
     parser.add_argument("--days", type=int, default=30)
     parser.add_argument("--learning-days", type=int, default=7)
     parser.add_argument("--unknown", type=float, default=Errors.unknown, help="share left unknown")
-    parser.add_argument("--people", type=float, default=0.0, help="walkers in the lane, for each cow")
+    parser.add_argument("--people-linger", action="store_true", help="people stay in the beams like cows")
     options = parser.parse_args()
     errors, totals = Errors(unknown=options.unknown), Counter()
     print(f"{options.cows} cows, {options.days} days after {options.learning_days}, seeds {options.seeds}")
-    print(f"{errors}, people {options.people}")
+    print(f"{errors}, people linger: {options.people_linger}")
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
             home = Home(Path(folder) / "farm")
             planted, dirty = build(
-                home, seed, options.cows, options.learning_days, options.days, errors, options.people
+                home, seed, options.cows, options.learning_days, options.days, errors, options.people_linger
             )
             judged = range(options.learning_days, options.learning_days + options.days)
             totals.update(score(home, planted, dirty, judged))

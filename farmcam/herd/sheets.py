@@ -80,6 +80,8 @@ def _text(path: Path, data: bytes, encoding: str | None) -> str:
 
     text = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1.0).best()
     if text is None:
+        if encoding:
+            raise TableError(f"{path}: not text in an encoding called {encoding!r}. Check --encoding.")
         raise TableError(f"{path}: not CSV text or an XLSX workbook. Save it as one, or give --encoding.")
     return str(text)
 

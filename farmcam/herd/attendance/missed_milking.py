@@ -24,8 +24,8 @@ STEADY_SHARE = 0.65
 GUESS_RIGHT = 0.8
 # The share of milkings at which a cow is nowhere near her usual place.
 OUT_OF_PLACE = 0.03
-# Each milking running without a trace of her makes it this much likelier that she is the one away.
-STILL_AWAY = 20.0
+# How much likelier she is to be the one away, by the milkings just before with no trace of her.
+STILL_AWAY = (1.0, 3.0, 100.0, 1000.0)
 FLAG_FROM, PROBABLE_FROM = 0.15, 0.7
 # Without a head count: milkings running with no trace of her, and the most that chance may explain.
 RUNNING, BY_CHANCE = 2, 0.003
@@ -109,7 +109,7 @@ def _chances(milking: Milking, habit: OrderHabit, short: int, running: Ints) -> 
     weights = np.ones((len(cows) + 2, len(rows) + 1))
     weights[: len(cows), :-1] = fit
     weights[-2, :-1] = np.where(tally.is_animal[rows], OUT_OF_PLACE, 1.0)
-    weights[: len(cows), -1] = STILL_AWAY ** np.clip(running[cows] - 1, 0, 3)
+    weights[: len(cows), -1] = np.take(STILL_AWAY, running[cows] - 1, mode="clip")
     weights[-1, -1] = 0
     absent = max(min(short, len(cows) + plain_missing), len(cows) + plain_missing - room.sum())
     others = max(0.0, room.sum() + absent - len(cows) - plain_missing)

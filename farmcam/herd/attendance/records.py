@@ -19,6 +19,9 @@ from farmcam.times import day_span
 DAYS_KEPT = 48
 # Corrections and new captures drop a day at once. This catches up with the grouping of unknown sightings.
 KEPT_FOR_S = 6 * 3600
+# A person or a bird is through the beams in well under a cow's time. An empty capture that lasts this share
+# of the usual passage may be a cow whom the detector missed, and counts as a head.
+BRIEFEST_COW = 0.6
 VIEWS = ("back", "left", "right")
 LEFT, RIGHT = -1, 1
 
@@ -28,7 +31,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A row for each sighting in time order, and one for each capture that had none."""
+    """A row for each sighting in time order, and one for each capture that had none but may have been a cow."""
 
     window: Window
     capture: Ints
@@ -152,6 +155,9 @@ _ROWS = (
 )
 
 
+_LENGTHS = sa.select(captures.c.id, captures.c.started_at, captures.c.ended_at).where(*_IN_WINDOW)
+
+
 def _stamp(connection: sa.Connection, span: tuple[datetime, datetime]) -> tuple[object, ...]:
     return tuple(connection.execute(_STAMP, {"start": span[0], "end": span[1]}).one())
 
@@ -159,7 +165,13 @@ def _stamp(connection: sa.Connection, span: tuple[datetime, datetime]) -> tuple[
 def _record(connection: sa.Connection, window: Window) -> Record:
     span = {"station": window.station, "start": window.started_at, "end": window.ended_at}
     total, stretches, bad_pictures, view, recorded_at = connection.execute(_SUMMARY, span).one()
-    ids, *columns = list(zip(*connection.execute(_ROWS, span).all(), strict=True)) or [()] * 7
+    rows = connection.execute(_ROWS, span).all()
+    if window.kind == "lane" and not all(row[1] for row in rows):
+        lengths = {one.id: one.ended_at - one.started_at for one in connection.execute(_LENGTHS, span)}
+        if cows := sorted(lengths[row[0]] for row in rows if row[1]):
+            shortest = BRIEFEST_COW * cows[len(cows) // 2]
+            rows = [row for row in rows if row[1] or lengths[row[0]] >= shortest]
+    ids, *columns = list(zip(*rows, strict=True)) or [()] * 7
     numbers = dict(zip(dict.fromkeys(ids), count()))
     is_animal, coat, guess, plain, direction, views = np.array(columns, np.int64)
     return Record(

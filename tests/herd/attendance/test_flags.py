@@ -9,8 +9,10 @@ from farmcam.settings import load_settings
 from farmcam.store.alerts import open_alerts, raise_alert
 from farmcam.store.corrections import name_sighting
 from farmcam.store.journal import Author
+from farmcam.store.results import record_capture
 from farmcam.store.schema import sightings, window_runs
 from tests.herd.attendance.barn import DAY, Barn, days_before, flagged, states
+from tests.store.farm import capture
 
 
 @pytest.fixture
@@ -38,6 +40,14 @@ def test_when_the_count_is_short_the_order_tells_who_stayed_away(barn):
     report = barn.report()
     assert flagged(report) == [("25", "missed milking")]
     assert report.flags[0].message.startswith("Probably missed the 08:00 milking")
+
+
+@pytest.mark.parametrize(("seconds", "flags"), [(1, [("25", "missed milking")]), (3, [])])
+def test_an_empty_capture_may_be_her_only_if_it_lasts_like_a_cow(barn, seconds, flags):
+    barn.milk(barn.without("25"))
+    start = barn.at(8) + timedelta(seconds=235)
+    record_capture(barn.database, capture(started_at=start, ended_at=start + timedelta(seconds=seconds)))
+    assert flagged(barn.report()) == flags
 
 
 def test_a_cow_known_to_be_away_explains_the_count_and_casts_no_doubt_on_her_neighbours(barn):
