@@ -21,6 +21,9 @@ _LEAST_FLOOR_SHARE = 0.15
 # Thinner things than this are rails, tails and ears.
 _THINNEST_BODY_M = 0.075
 _STRAY_POINTS = 4
+_SLACK = 0.5
+# Rump to muzzle, in heights. Outside this she is touching the next cow, or partly hidden.
+_LIKELY_LENGTH = (1.3, 2.0)
 _BEHIND_FLANK_M, _BEFORE_FLANK_M = 0.6, 0.3
 # Where the neck hinges, as shares of her height from the rump and from the floor, and how far below that
 # hinge her muzzle hangs at ease. She also stretches her head out as she lowers it, by a share of the neck's
@@ -108,19 +111,20 @@ class DepthPicture:
     def body_size(self, xyxy: Floats, distance_m: float, floor: Floor, faces_right: bool) -> BodySize | None:
         """The size of the cow in a box of the colour picture, seen from the side."""
         x1, y1, x2, y2 = xyxy.tolist()
-        slack = 0.05 * (x2 - x1)  # A detector's box is a few centimetres out either way.
+        # A detector's box can leave out her head, so it only says which body is hers.
+        along_px, above_px = _SLACK * (x2 - x1), 0.15 * (y2 - y1)
         z_m, heights_m = self.points_m[..., 2], floor.heights_m(self.points_m)
         near = (z_m > distance_m - _BEFORE_FLANK_M) & (z_m < distance_m + _BEHIND_FLANK_M)
-        candidates = self._within(x1 - slack, y1 - slack, x2 + slack, y2) & near & (heights_m > 0.1)
+        candidates = self._within(x1 - along_px, y1 - above_px, x2 + along_px, y2) & near & (heights_m > 0.1)
         step_m = self._radians_a_step * distance_m
-        body = _largest_solid_part(candidates, round(_THINNEST_BODY_M / step_m))
+        body = _solid_part(candidates, self._within(x1, y1, x2, y2), round(_THINNEST_BODY_M / step_m))
         if body.sum() * step_m**2 < 0.15:
             return None
         forward = np.array([1, 0, 0]) - floor.up[0] * np.array(floor.up)
         along = self.points_m[body] @ (forward / np.linalg.norm(forward) * (1 if faces_right else -1))
         up = heights_m[body]
-        share = (along - along.min()) / np.ptp(along)
-        back = (share > 0.1) & (share < 0.6)
+        behind, ahead = np.array([0.15, 0.4])[:: 1 if faces_right else -1] * (x2 - x1)
+        back = self._within(x1 + behind, y1 - above_px, x2 - ahead, y2)[body]
         if not back.any():
             return None
         # The highest few readings may be stray ones, and the true outline runs between two rows.
@@ -131,21 +135,22 @@ class DepthPicture:
             return BodySize(height_m, None)
         along += step_m / 2 - along[rump].min()
         aside = z_m[body] - np.median(z_m[body][back & (up > height_m - 0.05)])
-        return BodySize(height_m, _length_at_ease(along, up, aside, height_m))
+        length_m = _length_at_ease(along, up, aside, height_m)
+        shortest, longest = _LIKELY_LENGTH
+        return BodySize(height_m, length_m if length_m and shortest < length_m / height_m < longest else None)
 
 
-def _largest_solid_part(mask: NDArray[np.bool_], thinnest_px: int) -> NDArray[np.bool_]:
+def _solid_part(mask: NDArray[np.bool_], box: NDArray[np.bool_], thinnest_px: int) -> NDArray[np.bool_]:
+    """The one that fills most of the box."""
     # Closing first mends the holes that a black coat leaves, and the cut that a rail in front of her makes.
     side = max(3, thinnest_px | 1)
     closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((side, 1), np.uint8))
     solid = cv2.morphologyEx(
         closed, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     )
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
-    if count < 2:
-        return np.zeros_like(mask)
-    largest: NDArray[np.bool_] = mask & (labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax())
-    return largest
+    labels = cv2.connectedComponents(solid, connectivity=4)[1]
+    hers: NDArray[np.bool_] = mask & (labels == 1 + np.bincount(labels[box], minlength=2)[1:].argmax())
+    return hers
 
 
 def _length_at_ease(along_m: Floats, up_m: Floats, aside_m: Floats, height_m: float) -> float | None:

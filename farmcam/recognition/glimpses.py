@@ -1,7 +1,7 @@
 """A glimpse is one cow in one frame: her box, how she looks, and how good a view of her it is."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from farmcam.recognition.quality import CameraView, Flaw
 CROP_LONG_SIDE_PX = 256
 # The coat model draws her torso 96 pixels long, and her head and legs take up the rest.
 AMPLE_CROP_PX = 128
+_SLANT_COST = {"side": 2, "back": 5}
 _LOOK_SIZE = (10, 10)
 # Differences this small, in grey levels, are noise even on a plain coat.
 _LOOK_NOISE = 8.0
@@ -36,15 +37,15 @@ class Glimpse:
     look: NDArray[np.uint8]
     """A thumbnail: enough to tell her from a neighbour between frames, at no cost of a network."""
     crop: Bgr | None = None
-    """None once dropped to save memory; `cut_out` makes it again."""
+    """From `cut_out`, if whoever decoded the frame chose to keep it."""
     rail_position_m: float | None = None
     """The camera's."""
     distance_m: float | None = None
+    box: NDArray[np.float32] = field(init=False)
+    """`xyxy` as shares of the picture's width and height."""
 
-    @property
-    def box(self) -> NDArray[np.float32]:
-        """`xyxy` as shares of the picture's width and height."""
-        return self.xyxy / np.array(self.picture_wh * 2, np.float32)
+    def __post_init__(self) -> None:
+        self.box = self.xyxy / np.array(self.picture_wh * 2, np.float32)
 
     @property
     def centre(self) -> NDArray[np.float32]:
@@ -52,12 +53,16 @@ class Glimpse:
         return (box[:2] + box[2:]) / 2
 
 
-def cut_out(photo: Photo, xyxy: NDArray[np.float32], long_side: int = CROP_LONG_SIDE_PX) -> Bgr:
-    """The pixels in a box of the full-size picture, at most `long_side` long."""
+def cut_out(photo: Photo, xyxy: NDArray[np.float32]) -> Bgr:
+    """The pixels in a box of the full-size picture, no larger than is worth keeping."""
+    return shrink(_inside(photo, xyxy), CROP_LONG_SIDE_PX).copy()
+
+
+def _inside(photo: Photo, xyxy: NDArray[np.float32]) -> Bgr:
     height, width = photo.bgr.shape[:2]
     x1, y1, x2, y2 = (round(side / photo.scale) for side in xyxy.tolist())
     x1, y1 = min(max(x1, 0), width - 1), min(max(y1, 0), height - 1)
-    return shrink(photo.bgr[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)], long_side).copy()
+    return photo.bgr[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)]
 
 
 def long_side_for(glimpse: Glimpse) -> int:
@@ -86,7 +91,9 @@ def look_distances(first: list[Glimpse], second: list[Glimpse]) -> NDArray[np.fl
 def distances_between(first_looks: ArrayLike, second_looks: ArrayLike) -> NDArray[np.float32]:
     a, b = np.asarray(first_looks, np.float32), np.asarray(second_looks, np.float32)
     squared = ((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T) / a.shape[1]
-    spread = a.var(axis=1)[:, None] + b.var(axis=1) + _LOOK_NOISE**2
+    # Within each colour, or a red coat would count as full of pattern.
+    spread_a, spread_b = (looks.reshape(len(looks), -1, 3).var(axis=1).mean(axis=1) for looks in (a, b))
+    spread = spread_a[:, None] + spread_b + _LOOK_NOISE**2
     distances: NDArray[np.float32] = (squared / spread).clip(0, 1.5)
     return distances
 
@@ -101,27 +108,33 @@ def glimpses_in(
     for xyxy, covered, score, class_id in zip(
         boxes, quality.covered_shares(boxes, view), found.score, found.class_id, strict=True
     ):
-        crop = cut_out(photo, xyxy)
-        flaw, sharpness = quality.picture_flaw(crop)
+        pixels = _inside(photo, xyxy)
+        flaw: Flaw | None
         if quality.is_cut(xyxy, picture_wh, view):
-            flaw = flaw or Flaw.CUT
-        if covered > quality.MOST_COVERED[view]:
-            flaw = flaw or Flaw.OVERLAPPED
-        merit = float(score * (1 - 0.9 * covered)) * math.sqrt(sharpness + 0.01) * _framing(xyxy, picture_wh)
+            flaw, sharpness = Flaw.CUT, quality.LEAST_SHARPNESS
+        elif covered > quality.MOST_COVERED[view]:
+            flaw, sharpness = Flaw.OVERLAPPED, quality.LEAST_SHARPNESS
+        else:
+            flaw, sharpness = quality.picture_flaw(pixels)
+        merit = (
+            float(score * (1 - 0.9 * covered))
+            * math.sqrt(sharpness + 0.01)
+            * _framing(xyxy, picture_wh, view)
+        )
         glimpses.append(
-            Glimpse(
-                frame, at_s, xyxy, picture_wh, float(score), int(class_id), flaw, merit, look_of(crop), crop
-            )
+            Glimpse(frame, at_s, xyxy, picture_wh, float(score), int(class_id), flaw, merit, look_of(pixels))
         )
     return glimpses
 
 
-def _framing(xyxy: NDArray[np.float32], picture_wh: tuple[int, int]) -> float:
+def _framing(xyxy: NDArray[np.float32], picture_wh: tuple[int, int], view: CameraView = "side") -> float:
     """Off the middle a lens sees her at a slant, and at the edge it loses some of her."""
-    x1, y1, x2, y2 = (xyxy / np.array(picture_wh * 2)).tolist()
-    off_centre = math.hypot(x1 + x2 - 1, y1 + y2 - 1)
-    size = math.sqrt((x2 - x1) * (y2 - y1))
-    return size / (1 + 2 * off_centre**2) * 0.85 ** sum(quality.edges_touched(xyxy, picture_wh))
+    (x1, y1, x2, y2), (width, height) = xyxy.tolist(), picture_wh
+    off_centre = math.hypot((x1 + x2) / width - 1, (y1 + y2) / height - 1)
+    # From above it is the slant that widens her box, so only her length counts.
+    size_px = math.sqrt((x2 - x1) * (y2 - y1)) if view == "side" else max(x2 - x1, y2 - y1)
+    touched = sum(quality.edges_touched(xyxy, picture_wh))
+    return float(size_px / max(picture_wh) / (1 + _SLANT_COST[view] * off_centre**2) * 0.85**touched)
 
 
 def main_cow(glimpses: list[Glimpse]) -> tuple[Glimpse, float]:

@@ -15,7 +15,12 @@ from farmcam.recognition.tracking import Track
 
 # Three views name nearly as well as all. A long track gets more, to show whether it stayed on one cow.
 _FEWEST_VIEWS, _MOST_VIEWS, _GLIMPSES_A_VIEW = 3, 6, 12
-_LEAST_MERIT_SHARE = 0.5
+_LEAST_MERIT_SHARE = 0.6
+_SHORTEST_SPELL = 3
+# Across links that all cost less than this she stayed one cow, and it is a view's name that is wrong.
+_LEAST_SLIDE_DOUBT = 0.3
+# Smaller than this, a cow can look a stranger to herself.
+_LEAST_TELLING_PX = 80
 # How many of the animals before her a newcomer is compared with, so that hours of video stay linear.
 _RECENT_ANIMALS = 40
 
@@ -101,7 +106,15 @@ def seen_together(first: Animal, second: Animal) -> bool:
 class Namer:
     """`embed` is asked for each view once. `may_return` says whether two spells in sight can be one cow's."""
 
-    def __init__(self, judge: Judge, embed: Embed, may_return: Callable[[Animal, Animal], bool]) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        embed: Embed,
+        may_return: Callable[[Animal, Animal], bool],
+        *,
+        is_film: bool = True,
+    ) -> None:
+        self._is_film = is_film
         self._judge, self._embed, self._may_return = judge, embed, may_return
         self._prints: dict[Glimpse, CoatPrint] = {}
 
@@ -147,20 +160,30 @@ class Namer:
     def _split(self, glimpses: list[Glimpse], doubts: dict[Glimpse, float]) -> list[Animal]:
         """Where two views name two cows, cut at the weakest link between them."""
         animal = self._animal(glimpses)
-        if len(animal.prints) < 2:
+        # Among so few, another cow's view would have pulled the score below the bar.
+        if len(animal.prints) < 2 or (animal.match.sure and len(animal.prints) <= _FEWEST_VIEWS):
             return [animal]
         votes = [(view, self._cow(self._judge.match([view], [one]))) for view, one in animal.prints.items()]
         for (before, one), (after, other) in pairwise(vote for vote in votes if vote[1] is not None):
             if one != other:
                 between = range(glimpses.index(before) + 1, glimpses.index(after) + 1)
                 cut = max(between, key=lambda index: doubts[glimpses[index]])
-                return self._split(glimpses[:cut], doubts) + self._split(glimpses[cut:], doubts)
+                if doubts[glimpses[cut]] >= _LEAST_SLIDE_DOUBT or not self._is_film:
+                    return self._split(glimpses[:cut], doubts) + self._split(glimpses[cut:], doubts)
         return [animal]
 
     def _differ(self, first: Animal, second: Animal) -> bool:
         cows = self._cow(first.match), self._cow(second.match)
         if None not in cows:
             return cows[0] != cows[1]
+        # In film, a frame or two that look odd are more likely a bad box than another cow.
+        if self._is_film and min(len(first.glimpses), len(second.glimpses)) < _SHORTEST_SPELL:
+            return False
+        if (
+            min(np.ptp(one.best.xyxy.reshape(2, 2), axis=0).max() for one in (first, second))
+            < _LEAST_TELLING_PX
+        ):
+            return False
         likeness = _likeness(first, second)
         return likeness is not None and likeness.stranger and not likeness.plain
 

@@ -15,7 +15,8 @@ _LANE_COW, _FURTHEST_LANE_COW = 0.45, 0.25
 _LEAST_TRAVEL = 0.12
 # A box that lies this much inside another, or holds this much of two others, is no animal of its own.
 _NESTED = 0.75
-_CONFIDENT_SHARE = 0.85
+_LEAST_OWN_SHARE = 0.5
+_ENOUGH_GLIMPSES = 5
 
 
 def travel(glimpses: Sequence[Glimpse]) -> float:
@@ -40,6 +41,12 @@ def passes_the_lane(glimpses: Sequence[Glimpse], view: CameraView, frame_count: 
     """
     if len(glimpses) < min(2, frame_count) or not any(map(is_at_the_beams, glimpses)):
         return False
+    # A cow who hardly moves was standing there when the capture began or ended, or for most of it.
+    is_standing = (
+        2 * len(glimpses) >= frame_count or glimpses[0].frame == 0 or glimpses[-1].frame >= frame_count - 1
+    )
+    if not is_standing and np.ptp([glimpse.centre[0] for glimpse in glimpses]) < _LEAST_TRAVEL:
+        return False
     if view == "back":
         return True
     sizes = np.array([glimpse.xyxy[2:] - glimpse.xyxy[:2] for glimpse in glimpses])
@@ -53,7 +60,21 @@ def passes_the_lane(glimpses: Sequence[Glimpse], view: CameraView, frame_count: 
     )
 
 
-def real_cows(tracks: Sequence[Track], frames: Sequence[Sequence[Glimpse]]) -> list[Track]:
+def in_single_file(tracks: Sequence[Track]) -> list[Track]:
+    """Only one cow can be at the beams. A track that is there mostly with a stronger one is its echo."""
+    at_beams = {track: {one.frame for one in track.glimpses if is_at_the_beams(one)} for track in tracks}
+    taken: set[int] = set()
+    kept = set()
+    for track in sorted(tracks, key=lambda track: -sum(glimpse.merit for glimpse in track.glimpses)):
+        if len(at_beams[track] - taken) >= _LEAST_OWN_SHARE * len(at_beams[track]):
+            kept.add(track)
+            taken |= at_beams[track]
+    return [track for track in tracks if track in kept]
+
+
+def real_cows(
+    tracks: Sequence[Track], frames: Sequence[Sequence[Glimpse]], *, is_film: bool = True
+) -> list[Track]:
     """Leave out a detector's slips: a flicker in one frame, a part of a cow, or one box around two."""
     length = {glimpse: len(track.glimpses) for track in tracks for glimpse in track.glimpses}
     company = {glimpse: glimpses for glimpses in frames for glimpse in glimpses}
@@ -77,8 +98,17 @@ def real_cows(tracks: Sequence[Track], frames: Sequence[Sequence[Glimpse]]) -> l
             and len(glimpses) < len(frames) / 2
         ):
             return False
-        if len(glimpses) >= min(3, len(frames)):
+        if len(glimpses) >= min(len(frames), _ENOUGH_GLIMPSES, max(2, len(frames) // 5)):
             return True
-        return any(one.flaw is None and one.score >= _CONFIDENT_SHARE * usual_score for one in glimpses)
+        # A cow seen so briefly was hurrying through. What comes and goes on one spot is a trough or a shadow.
+        is_clear = any(one.flaw is None for one in glimpses)
+        if not is_film:
+            return is_clear
+        if len(glimpses) > 1:
+            return (
+                is_clear
+                and float(np.ptp([one.centre for one in glimpses], axis=0).max()) >= _LEAST_TRAVEL / 2
+            )
+        return is_clear and glimpses[0].score >= usual_score
 
     return [track for track in tracks if is_real(track)]

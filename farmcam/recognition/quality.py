@@ -1,5 +1,6 @@
 """Which views of a cow are good enough to name her by, or to keep in the gallery."""
 
+import math
 from enum import StrEnum
 from typing import Literal
 
@@ -13,7 +14,7 @@ from farmcam.recognition.detections import box_area, box_intersection
 CameraView = Literal["back", "side"]
 
 # A box this near the edge, as a share of the picture, may go on beyond it.
-EDGE_MARGIN = 0.008
+EDGE_MARGIN = 0.02
 # A cow who spans this much of the picture cannot be framed much better, whatever edge she touches.
 FILLS_PICTURE = 0.7
 # Length over height from the side, and over width from above. The flank photos run from 1.4 to 1.9.
@@ -77,8 +78,10 @@ def small_grey(bgr: Bgr, long_side: int) -> NDArray[np.float32]:
     height, width = bgr.shape[:2]
     scale = long_side / max(height, width)
     size = (max(8, round(width * scale)), max(8, round(height * scale)))
-    grey = cv2.resize(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
-    return np.asarray(grey, np.float32)
+    grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+    times = min(4, math.ceil(1 / scale))  # Averaging is several times faster at a whole ratio.
+    grey = cv2.resize(grey, (times * size[0], times * size[1]), interpolation=cv2.INTER_LINEAR)
+    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.float32)
 
 
 def sharpness(grey: NDArray[np.float32]) -> float:

@@ -14,6 +14,9 @@ _LEAST_STEP_M = 0.02
 _AGREEMENT = 0.3
 _MOST_VOTES = 400
 _LEAST_SUPPORT = 0.3
+# Within this share of the picture from its middle, the camera is over her.
+_OVERHEAD = 0.17
+_LEAST_SEEN_SHARE = 0.3
 
 
 def rail_drift(frames: Sequence[Sequence[Glimpse]], view_width_m: float | None = None) -> Floats | None:
@@ -62,6 +65,20 @@ def _votes(before: Sequence[Glimpse], after: Sequence[Glimpse]) -> Floats | None
     weights = np.exp(-3 * look_distances(first, second)) * nearness
     columns = [drifts[..., 0], drifts[..., 1], np.broadcast_to(tolerance, weights.shape), weights]
     return np.stack(columns, axis=-1).reshape(-1, 4).astype(np.float32)
+
+
+def is_under_the_rail(glimpses: Sequence[Glimpse], drift: Floats | None, camera_m: Sequence[float]) -> bool:
+    """Whether she was there when the camera came nearest to her, `camera_m` being all its positions.
+
+    At the picture's edge a cow shows her flank and legs, which can pass for another cow beside her.
+    """
+    if drift is None or (her_m := position_on_rail(glimpses, drift)) is None:
+        return True
+    per_m = float(np.linalg.norm(drift))
+    offsets = np.abs(np.array(camera_m) - her_m) * per_m
+    seen = [abs(one.rail_position_m - her_m) * per_m for one in glimpses if one.rail_position_m is not None]
+    is_there = min(seen) <= offsets.min() + _OVERHEAD
+    return bool(is_there and len(seen) >= _LEAST_SEEN_SHARE * (offsets < 0.45).sum())
 
 
 def position_on_rail(glimpses: Sequence[Glimpse], drift: Floats | None) -> float | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farmcam.recognition.glimpses import Glimpse, look_distances
-from farmcam.recognition.quality import Flaw
+from farmcam.recognition.quality import EDGE_MARGIN, Flaw
 
 Floats = NDArray[np.float32]
 
@@ -135,7 +135,7 @@ class Tracker:
 def displacement(before: Glimpse, after: Glimpse) -> Floats:
     """How far she moved in the picture, going only by the sides of her box that the edge does not cut."""
     first, second = before.box, after.box
-    free = (np.minimum(np.minimum(first, second), 1 - np.maximum(first, second)) > 0.01).reshape(2, 2)
+    free = (np.minimum(np.minimum(first, second), 1 - np.maximum(first, second)) > EDGE_MARGIN).reshape(2, 2)
     moved = ((second - first).reshape(2, 2) * free).sum(axis=0) / free.sum(axis=0).clip(min=1)
     return np.asarray(moved, np.float32)
 

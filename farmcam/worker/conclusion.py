@@ -10,9 +10,9 @@ from farmcam.recognition import presence
 from farmcam.recognition.camera_faults import Sight, sight_of
 from farmcam.recognition.embedder import CoatPrint, Embedder
 from farmcam.recognition.glimpses import Glimpse
-from farmcam.recognition.judges import ByClass
+from farmcam.recognition.judges import ByClass, Judge
 from farmcam.recognition.naming import Animal, Namer
-from farmcam.recognition.rail import position_on_rail, rail_drift
+from farmcam.recognition.rail import is_under_the_rail, position_on_rail, rail_drift
 from farmcam.recognition.tracking import Floats, Track, follow
 from farmcam.store.cows import AmbiguousTag, ensure_cow, find_cows
 from farmcam.store.database import Database
@@ -46,21 +46,11 @@ def conclude(reading: Reading, recogniser: Recogniser) -> Conclusion:
             f"no frame can be read: {reading.damage[0]}" if reading.damage else "it has no frames"
         )
     galleries = recogniser.galleries()
-    judge = (
+    judge: Judge = (
         ByClass() if reading.detector.names_cows else galleries.judge(database.farm_day(manifest.started_at))
     )
     drift = rail_drift(reading.frames, manifest.view_width_m) if manifest.kind == "rail" else None
-
-    def is_watched(glimpses: Sequence[Glimpse]) -> bool:
-        return manifest.kind != "lane" or presence.passes_the_lane(
-            glimpses, manifest.view, len(reading.frames)
-        )
-
-    tracks = presence.real_cows(follow(reading.frames, _MEMORY_S[manifest.kind], drift), reading.frames)
-    tracks = [track for track in tracks if is_watched(track.glimpses)]
-    embed = _embedding(reading, tracks, galleries.embedder, recogniser.beat)
-    may_return = _has_not_passed_twice if manifest.kind == "lane" else lambda first, second: True
-    animals = [one for one in Namer(judge, embed, may_return).animals(tracks) if is_watched(one.glimpses)]
+    animals = _animals(reading, judge, galleries.embedder, drift, recogniser.beat)
 
     sightings = [_sighting(reading, animal, drift, recogniser.beat) for animal in animals]
     if reading.detector.names_cows:
@@ -95,6 +85,33 @@ def conclude(reading: Reading, recogniser: Recogniser) -> Conclusion:
         carry=carry,
     )
     return Conclusion(result, sight, drift)
+
+
+def _animals(
+    reading: Reading, judge: Judge, embedder: Embedder, drift: Floats | None, beat: Callable[[], None]
+) -> list[Animal]:
+    manifest, records = reading.manifest, reading.records.values()
+    camera_m = [record.rail_position_m for record in records if record.rail_position_m is not None]
+
+    def is_watched(glimpses: Sequence[Glimpse]) -> bool:
+        if manifest.kind == "lane":
+            return presence.passes_the_lane(glimpses, manifest.view, len(reading.frames))
+        return is_under_the_rail(glimpses, drift, camera_m)
+
+    # Photos in a folder may each be of another cow, where film shows each cow again and again.
+    is_film = not any(record.source for record in records)
+    tracks = follow(reading.frames, _MEMORY_S[manifest.kind], drift)
+    tracks = presence.real_cows(tracks, reading.frames, is_film=is_film)
+    tracks = [track for track in tracks if is_watched(track.glimpses)]
+    if manifest.kind == "lane":
+        tracks = presence.in_single_file(tracks)
+    namer = Namer(
+        judge,
+        _embedding(reading, tracks, embedder, beat),
+        _has_not_passed_twice if manifest.kind == "lane" else lambda first, second: True,
+        is_film=is_film,
+    )
+    return [animal for animal in namer.animals(tracks) if is_watched(animal.glimpses)]
 
 
 def _has_not_passed_twice(first: Animal, second: Animal) -> bool:

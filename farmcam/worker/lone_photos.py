@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from farmcam.errors import FarmcamError
 from farmcam.pictures import Photo, decode_photo, read_photo_bytes
-from farmcam.recognition.detections import Detections
-from farmcam.recognition.detector import PAD_GREY, Detector
+from farmcam.recognition.detector import Detector
 from farmcam.recognition.glimpses import (
     CROP_LONG_SIDE_PX,
     Glimpse,
@@ -21,12 +19,9 @@ from farmcam.recognition.glimpses import (
     look_of,
 )
 from farmcam.recognition.quality import CameraView, Flaw, picture_flaw
+from farmcam.recognition.scales import with_large_cows, with_small_cows
 from farmcam.worker.ahead import ahead
 from farmcam.worker.recogniser import decode_for
-
-# A cow who fills a photo is larger than any that a station sees, so she is also sought from further off.
-_STEP_BACK = 0.3
-_LEAST_CLOSE_UP_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,7 @@ def look_at(
 
     def read(file: str) -> tuple[bytes, Photo]:
         data = read_photo_bytes(Path(file))
-        return data, decode_for(detector, data, file) if detector else decode_photo(
+        return data, decode_for(detector, data, file, zoomed=view == "side") if detector else decode_photo(
             data, file, CROP_LONG_SIDE_PX
         )
 
@@ -55,11 +50,14 @@ def look_at(
         if detector is None:
             yield LonePhoto(file, [_as_it_is(photo)])
             continue
-        glimpses = glimpses_in(photo, detector.detect(photo.bgr) or _close_up(detector, photo), view)
+        found = with_large_cows(detector, photo.bgr, detector.detect(photo.bgr))
+        if view == "side":
+            found, _ = with_small_cows(detector, photo.bgr, found)
+        glimpses = glimpses_in(photo, found, view)
         if small := [glimpse for glimpse in glimpses if is_too_reduced(photo, glimpse)]:
-            larger = decode_photo(data, file, max(map(long_side_for, small)))
-            for glimpse in small:
-                glimpse.crop = cut_out(larger, glimpse.xyxy)
+            photo = decode_photo(data, file, max(map(long_side_for, small)))
+        for glimpse in glimpses:
+            glimpse.crop = cut_out(photo, glimpse.xyxy)
         yield LonePhoto(file, glimpses)
 
 
@@ -68,12 +66,3 @@ def _as_it_is(photo: Photo) -> Glimpse:
     crop = cut_out(photo, xyxy)
     flaw = Flaw.EMPTY if picture_flaw(crop)[0] is Flaw.EMPTY else None
     return Glimpse(0, 0.0, xyxy, (photo.width, photo.height), 1.0, 0, flaw, 1.0, look_of(crop), crop)
-
-
-def _close_up(detector: Detector, photo: Photo) -> Detections:
-    height, width = photo.bgr.shape[:2]
-    border = round(_STEP_BACK * max(width, height))
-    framed = cv2.copyMakeBorder(photo.bgr, *[border] * 4, cv2.BORDER_CONSTANT, value=[PAD_GREY] * 3)
-    found = detector.detect(np.asarray(framed, np.uint8))
-    found = Detections((found.xyxy - border).clip(0, [width, height] * 2), found.score, found.class_id)
-    return found[found.area >= _LEAST_CLOSE_UP_SHARE * width * height][:1]

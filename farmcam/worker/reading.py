@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from farmcam.capture.manifest import FrameRecord
 from farmcam.capture.spool import Capture
 from farmcam.errors import FarmcamError
-from farmcam.pictures import Bgr, Photo, decode_photo, shrink
+from farmcam.pictures import Bgr, Photo, decode_photo
 from farmcam.recognition.camera_faults import SAMPLE_LONG_SIDE_PX, Grey
 from farmcam.recognition.depth import DepthPicture
+from farmcam.recognition.detections import Detections
 from farmcam.recognition.detector import Detector
 from farmcam.recognition.glimpses import Glimpse, cut_out, glimpses_in, is_too_reduced, long_side_for
 from farmcam.recognition.quality import small_grey
+from farmcam.recognition.scales import with_large_cows, with_small_cows
 from farmcam.worker.ahead import ahead
 from farmcam.worker.lane_depth import LaneDepth
 from farmcam.worker.recogniser import decode_for
@@ -21,6 +23,8 @@ from farmcam.worker.recogniser import decode_for
 # A rail pass fits. Past this, the few crops that turn out to be wanted are cut from their frames again.
 _CROP_BUDGET_BYTES = 40_000_000
 _MOST_SAMPLES = 8
+# Zooming in costs five frames' worth, so while it finds nobody it is tried on one frame in this many.
+_ZOOM_EVERY = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Reading:
         self.checksums: set[int] = set()
         self.damage: list[str] = []
         self.is_complete = False
+        # A rail and a lane fix how large a cow is in the picture. Any other camera may see her at any size.
+        self._is_any_size = self.manifest.kind in ("fixed", "replay") and not detector.names_cows
+        self._may_be_distant = self._is_any_size and self.manifest.view == "side"
+        self._frames_without_distant = 0
         self._next_index = 0
         self._sample_every = 1
         self._crop_bytes = 0
@@ -85,21 +93,31 @@ class Reading:
 
     def _decode(self, record: FrameRecord) -> _Decoded:
         data = self.capture.read(record.picture)
-        photo = decode_for(self.detector, data, record.source or record.picture)
+        photo = decode_for(self.detector, data, record.source or record.picture, zoomed=self._may_be_distant)
         return _Decoded(photo, zlib.crc32(data), self.depth.rough_picture(record))
+
+    def _detect(self, bgr: Bgr) -> Detections:
+        found = self.detector.detect(bgr)
+        if self._is_any_size:
+            found = with_large_cows(self.detector, bgr, found)
+        if self._may_be_distant:
+            has_distant = False
+            if self._frames_without_distant < 3 or self._frames_without_distant % _ZOOM_EVERY == 0:
+                found, has_distant = with_small_cows(self.detector, bgr, found)
+            self._frames_without_distant = 0 if has_distant else self._frames_without_distant + 1
+        return found
 
     def _take(self, record: FrameRecord, frame: _Decoded) -> None:
         photo = frame.photo
-        found = self.detector.detect(photo.bgr)
-        found, distances_m = self.depth.in_the_lane(found, photo.scale, frame.depth)
+        found, distances_m = self.depth.in_the_lane(self._detect(photo.bgr), photo.scale, frame.depth)
         glimpses = glimpses_in(photo, found, self.manifest.view, record.index, record.offset_s)
         for glimpse, distance_m in zip(glimpses, distances_m, strict=True):
             glimpse.rail_position_m, glimpse.distance_m = record.rail_position_m, distance_m
-            if glimpse.flaw or self._crop_bytes > _CROP_BUDGET_BYTES or is_too_reduced(photo, glimpse):
-                glimpse.crop = None
-            self._crop_bytes += 0 if glimpse.crop is None else glimpse.crop.nbytes
+            if not (glimpse.flaw or self._crop_bytes > _CROP_BUDGET_BYTES or is_too_reduced(photo, glimpse)):
+                glimpse.crop = cut_out(photo, glimpse.xyxy)
+                self._crop_bytes += glimpse.crop.nbytes
         if len(self.frames) % self._sample_every == 0:
-            self.samples.append(small_grey(shrink(photo.bgr, 2 * SAMPLE_LONG_SIDE_PX), SAMPLE_LONG_SIDE_PX))
+            self.samples.append(small_grey(photo.bgr, SAMPLE_LONG_SIDE_PX))
             if len(self.samples) == _MOST_SAMPLES:
                 self.samples, self._sample_every = self.samples[::2], 2 * self._sample_every
         self.records[record.index] = record

@@ -17,6 +17,7 @@ from farmcam.recognition.farm_models import FarmModels, models_in_use
 from farmcam.recognition.gallery import Gallery
 from farmcam.recognition.judges import ByGallery
 from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelError
+from farmcam.recognition.scales import ZOOMED_IN
 from farmcam.store.database import Database
 from farmcam.store.feed import GalleryFeed
 from farmcam.store.gallery import absent_coats
@@ -58,9 +59,11 @@ class Models:
             raise ModelError(str(error)) from None
 
 
-def decode_for(detector: Detector, data: bytes, name: object) -> Photo:
+def decode_for(detector: Detector, data: bytes, name: object, *, zoomed: bool = False) -> Photo:
     """Decode no more pixels than detecting and naming need."""
-    return decode_photo(data, name, max(detector.long_side, _LEAST_DECODED_PX))
+    return decode_photo(
+        data, name, max(round(detector.long_side * (ZOOMED_IN if zoomed else 1)), _LEAST_DECODED_PX)
+    )
 
 
 class Galleries:

@@ -1,12 +1,14 @@
 """Decides kept captures again, with today's models and gallery."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from farmcam.capture.spool import Capture, Spool, SpoolError
+from farmcam.home import Home
 from farmcam.recognition.camera_faults import CameraFault
 from farmcam.store.results import revise_capture
 from farmcam.store.schema import captures
@@ -16,30 +18,31 @@ from farmcam.worker.recogniser import Recogniser
 
 
 def kept_captures(
-    recogniser: Recogniser, since: datetime | None, until: datetime | None, station: str | None
+    home: Home, since: datetime | None, until: datetime | None, station: str | None
 ) -> Iterator[Capture]:
-    """The recorded captures whose frames remain, in the order first processed."""
-    query = sa.select(captures.c.id).where(captures.c.problem.is_distinct_from(CameraFault.FROZEN))
-    query = query if since is None else query.where(captures.c.started_at >= since)
-    query = query if until is None else query.where(captures.c.started_at < until)
-    query = query if station is None else query.where(captures.c.station == station)
-    for capture in Spool(recogniser.database.home).kept():
-        with recogniser.database.read() as connection:
-            is_chosen = connection.scalar(query.where(captures.c.id == capture.id)) is not None
-        if is_chosen:
-            yield capture
+    """The captures whose frames remain, in the order first processed."""
+    for capture in Spool(home).kept():
+        with suppress(SpoolError):  # Retention is taking it.
+            manifest = capture.manifest
+            is_in_time = (since is None or manifest.started_at >= since) and (
+                until is None or manifest.started_at < until
+            )
+            if is_in_time and station in (None, manifest.station):
+                yield capture
 
 
 def reprocess(recogniser: Recogniser, capture: Capture, detector: str | None) -> int:
     """Returns how many sightings changed hands. What a person or an RFID log settled stays as it is."""
     database = recogniser.database
+    with database.read() as connection:
+        # There is no row if the database was restored from a backup older than the capture.
+        row = connection.execute(sa.select(captures).where(captures.c.id == capture.id)).first()
+    if row is not None and row.problem == CameraFault.FROZEN:
+        return 0
     reading = Reading(capture, recogniser.models.detector(detector))
     reading.advance()
-    with database.read() as connection:
-        frames, problem = connection.execute(
-            sa.select(captures.c.frames, captures.c.problem).where(captures.c.id == capture.id)
-        ).one()
     # Deciding from what is left would delete the sightings of cows whose frames are gone.
-    if len(reading.frames) < frames:
-        raise SpoolError(f"{capture.folder}: only {len(reading.frames)} of its {frames} frames remain")
-    return revise_capture(database, replace(conclude(reading, recogniser).result, problem=problem))
+    if row is not None and len(reading.frames) < row.frames:
+        raise SpoolError(f"{capture.folder}: only {len(reading.frames)} of its {row.frames} frames remain")
+    result = conclude(reading, recogniser).result
+    return revise_capture(database, result if row is None else replace(result, problem=row.problem))

@@ -57,7 +57,7 @@ def test_a_capture_that_comes_again_after_a_crash_adds_nothing(home, database, m
 
 def test_a_long_capture_gives_way_to_a_lane_between_frames(home, database, models):
     enrol(database, models, 1, 2)
-    queue(home, walk(1, 100, 220, 4), "fixed")
+    queue(home, walk(1, 100, 220, 4), "rail", view="side")
     detector, calls = models.detectors[None], []
 
     class Slow(type(detector)):

@@ -106,7 +106,9 @@ def reprocess(
         )
         start = None if since is None else parse_time(since, database.zone)
         end = None if until is None else parse_time(until, database.zone, end=True)
-        for capture in progress(list(again.kept_captures(recogniser, start, end, station)), "Reprocessing"):
+        for capture in progress(
+            list(again.kept_captures(database.home, start, end, station)), "Reprocessing"
+        ):
             try:
                 detector = stations.get(capture.manifest.station, capture.manifest).detector
                 counts["changed"] += again.reprocess(recogniser, capture, detector)
