@@ -62,7 +62,7 @@ class Soak:
         environment = os.environ | {
             "LD_PRELOAD": str(library),
             "FAKETIME_TIMESTAMP_FILE": str(self._offset_file),
-            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_CACHE_DURATION": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
             "NO_FAKE_STAT": "1",
             "PYTHONPATH": str(folder),
@@ -106,7 +106,8 @@ class Soak:
 
         daemon.wait(lambda: chores_are_done() and len(daemon.processes()) == len(LASTING), "the housekeeping")
         return Reading(
-            daemon.pss_mb(),
+            # Not PSS, which moves with whatever else on the machine shares the libraries.
+            daemon.total(lambda process: process.memory_info().rss) / 1e6,
             daemon.total(lambda process: process.num_fds()),
             daemon.total(lambda process: process.num_threads()),
             megabytes_in(daemon.home.queue),
@@ -211,7 +212,7 @@ def main() -> None:
         readings, failures = [], []
         soak.jump_to(first + OPENS)
         with soak.camera, soak.daemon as daemon:
-            print("day fault             PSS MB handles threads frames MB home MB")
+            print("day fault             RSS MB handles threads frames MB home MB")
             for day, fault in zip(range(arguments.days), faults, strict=False):
                 readings.append(now := soak.day(first + timedelta(days=day), fault, arguments.window_s))
                 print(f"{day + 1:3} {fault.__name__:17}", "{:6.0f} {:7} {:7} {:9.1f} {:7.1f}".format(*now))

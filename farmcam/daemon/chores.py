@@ -4,12 +4,16 @@ import logging
 import os
 import threading
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from farmcam.capture.spool import Spool
+from farmcam.clock import doubt
 from farmcam.daemon.child import Line
+from farmcam.errors import FarmcamError
 from farmcam.home import Home
 from farmcam.settings import Settings
-from farmcam.store.database import open_database
+from farmcam.store.alerts import raise_alert, resolve_alert
+from farmcam.store.database import Database, open_database
 from farmcam.store.errors import DatabaseUnavailable
 from farmcam.store.retention import apply_retention, drop_old_vectors
 
@@ -28,6 +32,15 @@ def _stop_at_once(line: Line) -> None:
     threading.Thread(target=leave, daemon=True).start()
 
 
+def _set_alert(database: Database, kind: str, message: str | None) -> None:
+    key = f"{kind}:{database.node}"
+    with suppress(DatabaseUnavailable), database.write() as connection:
+        if message is None:
+            resolve_alert(connection, key)
+        else:
+            raise_alert(connection, key, message, kind=kind, node=database.node)
+
+
 def prepare_database(line: Line, home: Home) -> None:
     """Fails only for a database that waiting cannot mend."""
     line.listen()
@@ -42,6 +55,7 @@ def retention(line: Line, home: Home, settings: Settings) -> None:
     apply_retention(home, settings, Spool(home))
     with suppress(DatabaseUnavailable), open_database(home, lock_timeout_s=1) as database:
         drop_old_vectors(database, settings)
+        _set_alert(database, "clock", doubt(home, datetime.now(UTC)))
 
 
 def backup(line: Line, home: Home, settings: Settings) -> None:
@@ -50,7 +64,13 @@ def backup(line: Line, home: Home, settings: Settings) -> None:
         from farmcam.store.backup import back_up
 
         with open_database(home) as database:
-            log.info("backed up to %s", back_up(database, settings.backup).file)
+            try:
+                made = back_up(database, settings.backup)
+            except (FarmcamError, OSError) as error:
+                _set_alert(database, "backup", f"the nightly backup failed: {error}")
+                raise
+            _set_alert(database, "backup", None)
+            log.info("backed up to %s", made.file)
 
 
 def herd_upkeep(line: Line, home: Home, settings: Settings) -> None:

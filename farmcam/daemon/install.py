@@ -51,14 +51,13 @@ def lay_down(root: Path, python: Path, home: Path) -> list[Path]:
         text = text.replace(DEFAULT_HOME, "\0").replace(DEFAULT_PYTHON, str(python)).replace("\0", str(home))
         write_durably(root / destination, text.encode(), mode=0o644)
         written.append(root / destination)
-    inside = Home(root / home.relative_to("/"))
-    create_home(inside)
-    return [*written, inside.settings_file]
+    return written
 
 
 def activate(home: Path) -> None:
-    """Make this machine take the files up. The service itself is left for a person to start."""
+    """Make this machine take the files up, and make the home. The service is left for a person to start."""
     _run("systemd-sysusers", f"/{DESTINATIONS['farmcam-sysusers.conf']}")
+    create_home(Home(home))
     for path in (home, *home.rglob("*")):
         if not path.is_symlink():
             shutil.chown(path, USER, USER)

@@ -114,6 +114,7 @@ class Daemon:
     def wait(self, condition, what="the condition", timeout_s=90):
         deadline_s = time.monotonic() + timeout_s
         while not (result := condition()):
+            assert self.process.poll() != 1, f"the daemon failed\n{self.log[-4000:]}"
             assert time.monotonic() < deadline_s, f"gave up waiting for {what}\n{self.log[-4000:]}"
             time.sleep(0.05)
         return result

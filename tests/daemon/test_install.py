@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from farmcam.settings import parse_settings
 from tests.daemon.rig import NO_PAGES, Daemon, cow_camera, usb_station
 
 UNIT = DESTINATIONS["farmcam.service"]
+AS_STRANGER = ["setpriv", "--reuid=60002", "--regid=60002", "--clear-groups"]
 
 
 def need(*programs):
@@ -24,11 +26,24 @@ def output_of(*command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
 
 
+def python_for_other_users(folder):
+    """One with this environment's packages. A Python in root's own home, as pyenv's is, is of no use."""
+    version = f"python{sysconfig.get_python_version()}"
+    for number, base in enumerate(filter(Path.exists, [Path(sys.executable), Path("/usr/bin") / version])):
+        output_of(base, "-m", "venv", "--without-pip", venv := folder / str(number))
+        link = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+        (venv / "lib" / version / "site-packages" / "packages.pth").write_text(link)
+        # Through env, since setpriv still has root's rights when it looks its own command up.
+        trial = [*AS_STRANGER, "env", venv / "bin/python", "-P", "-c", "import farmcam.errors"]
+        if subprocess.run(trial, capture_output=True, check=False).returncode == 0:
+            return venv / "bin/python"
+    pytest.skip(f"other users can read no {version}, or not this checkout")
+
+
 def test_the_unit_verifies_and_its_sandbox_scores_well(folder, farmcam):
     need("systemd-analyze")
     farmcam("service", "install", "--root", folder)
     assert all((folder / path).is_file() for path in DESTINATIONS.values())
-    assert parse_settings((folder / "var/lib/farmcam/farmcam.toml").read_text()).stations == {}
     verified = subprocess.run(["systemd-analyze", "verify", folder / UNIT], capture_output=True, text=True)
     assert verified.returncode == 0 and "farmcam" not in verified.stderr
     report = output_of("systemd-analyze", "security", "--offline=true", folder / UNIT)
@@ -66,7 +81,8 @@ def test_the_installed_command_runs_unprivileged_and_its_group_can_always_query(
         pytest.skip("becoming other users needs root")
     folder.chmod(0o755)
     root, home = folder / "root", folder / "home"
-    farmcam("service", "install", "--root", root, "--home", home)
+    python = python_for_other_users(folder / "opt")
+    farmcam("service", "install", "--root", root, "--home", home, "--python", python)
     output_of("systemd-sysusers", f"--root={root}")
     output_of("systemd-tmpfiles", "--create", f"--root={root}")
     (root / home.relative_to("/")).rename(home)
@@ -74,9 +90,7 @@ def test_the_installed_command_runs_unprivileged_and_its_group_can_always_query(
     unit = dict(re.findall(r"(?m)^(\w+)=(.*)", (root / UNIT).read_text()))
     as_service = ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups", "--no-new-privs"]
     as_member = ["setpriv", "--reuid=60001", "--regid=60001", f"--groups={group}"]
-    as_stranger = ["setpriv", "--reuid=60002", "--regid=60002", "--clear-groups"]
-    if subprocess.run([*as_service, sys.executable, "-P", "-c", "import farmcam"], check=False).returncode:
-        pytest.skip("this checkout or its Python is not readable by other users")
+    output_of(*as_member, python, "-P", "-m", "farmcam", "init", "--home", home)
     count = ["sqlite3", home / "farmcam.db", "SELECT count(*) FROM cow_sightings"]
 
     daemon = Daemon(
@@ -93,6 +107,6 @@ def test_the_installed_command_runs_unprivileged_and_its_group_can_always_query(
         with daemon:
             daemon.wait(lambda: any(daemon.spool.kept()), "a capture to be recorded")
             assert int(output_of(*as_member, *count)) > 0
-            output_of(*as_member, sys.executable, "-P", "-m", "farmcam", "pause", "pen", "--home", home)
+            output_of(*as_member, python, "-P", "-m", "farmcam", "pause", "pen", "--home", home)
     assert int(output_of(*as_member, *count)) > 0
-    assert subprocess.run([*as_stranger, *count], capture_output=True, check=False).returncode != 0
+    assert subprocess.run([*AS_STRANGER, *count], capture_output=True, check=False).returncode != 0

@@ -40,5 +40,7 @@ def install(
     if root is None:
         installing.activate(home)
         note(f"Edit {home}/farmcam.toml, run `farmcam doctor`, then `systemctl enable --now farmcam`.")
-    elif problem is not None:
+        return
+    note(f"On that system, run `farmcam init --home {home}` as the user farmcam.")
+    if problem is not None:
         note(f"Warning: {problem}.")
