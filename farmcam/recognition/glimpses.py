@@ -45,7 +45,7 @@ class Glimpse:
     """`xyxy` as shares of the picture's width and height."""
 
     def __post_init__(self) -> None:
-        self.box = self.xyxy / np.array(self.picture_wh * 2, np.float32)
+        self.box = np.divide(self.xyxy, self.picture_wh * 2, dtype=np.float32)
 
     @property
     def centre(self) -> NDArray[np.float32]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from farmcam.pictures import Bgr, shrink
 from farmcam.recognition.detections import Detections, box_intersection
 from farmcam.recognition.detector import PAD_GREY, Detector
+from farmcam.recognition.quality import CameraView
 
 # Multiples of the detector's own input size.
 _STEPPED_BACK, ZOOMED_IN = 0.6, 2.2
@@ -23,9 +24,10 @@ _LARGE, _PIECE_OF_LARGE, _SMALL = 0.5, 0.45, 0.2
 _SAME_COW = 0.55
 
 
-def with_large_cows(detector: Detector, bgr: Bgr, found: Detections) -> Detections:
+def with_large_cows(detector: Detector, bgr: Bgr, found: Detections, view: CameraView) -> Detections:
     """`found`, with each cow who takes up most of the picture in one box."""
-    if len(found) and _lengths(found, bgr).max() < _PIECE_OF_LARGE:
+    # From above, cows who lie side by side look like one large cow from further off.
+    if len(found) and (view == "back" or _lengths(found, bgr).max() < _PIECE_OF_LARGE):
         return found
     height, width = bgr.shape[:2]
     small = shrink(bgr, detector.long_side)

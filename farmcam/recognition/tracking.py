@@ -123,7 +123,8 @@ class Tracker:
         is_cut = Flaw.CUT in (last.flaw, glimpse.flaw)
         if (elapsed_s := glimpse.at_s - last.at_s) > 0:
             velocity = (displacement(last, glimpse) - self._camera_drift(last, glimpse)) / elapsed_s
-            track.velocity = velocity if len(track.glimpses) == 1 else (velocity + track.velocity) / 2
+            earlier = velocity if len(track.glimpses) == 1 else track.velocity
+            track.velocity = ((velocity + earlier) / 2).astype(np.float32)
         is_sudden = not is_cut and look > max(_SUDDEN_LOOK, _SUDDEN_TIMES * track.restlessness)
         if look > _JUMP_LOOK or is_sudden or track.missed >= _JUMP_MISSED_FRAMES:
             track.jumps.append(len(track.glimpses))
@@ -147,7 +148,7 @@ def _box_costs(before: Floats, after: Floats, drifts: Floats) -> Floats:
     low, high = drifts.clip(min=0), 1 + drifts.clip(max=0)
     expected, seen = moved.clip(low, high), after.clip(low, high)
     expected_shows, seen_shows = ((box[..., 2:] > box[..., :2]).all(axis=-1) for box in (expected, seen))
-    sides = np.where(seen_shows[..., None], expected - seen, moved - after)
+    sides = np.where(np.expand_dims(seen_shows, -1), expected - seen, moved - after)
     size = np.maximum((before[:, 2:] - before[:, :2])[:, None], after[:, 2:] - after[:, :2]).clip(min=1e-3)
     shift = np.linalg.norm((sides[..., :2] + sides[..., 2:]) / 2 / size, axis=-1)
     resize = (np.abs(sides[..., 2:] - sides[..., :2]) / size).sum(axis=-1)

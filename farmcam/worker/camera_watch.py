@@ -100,7 +100,7 @@ class CameraWatch:
             )
         scene = self._conclusion.sight.scene
         usual = np.array(memory.scene, np.float32).reshape(SCENE_SIZE[::-1]) / 100 if memory.scene else scene
-        if memory.scene_captures >= _LASTING_CAPTURES and has_moved(usual, scene):
+        if memory.scene_captures >= _LASTING_CAPTURES and has_moved(usual.astype(np.float32), scene):
             return True
         memory.scene_captures = min(memory.scene_captures + 1, _SCENE_CAPTURES)
         usual = usual + (scene - usual) / memory.scene_captures

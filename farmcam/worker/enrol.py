@@ -46,8 +46,8 @@ def cow_folders(folder: Path) -> list[Path]:
     if folder.exists() and not folder.is_dir():
         raise FarmcamError(f"{folder}: not a folder; give one that has a subfolder of photos for each cow")
     entries = [path for path in folder.iterdir() if not is_litter(path.name)]
-    is_broken_link = lambda path: path.is_symlink() and not path.exists() and not is_photo_name(path)  # noqa: E731
-    if found := [path for path in entries if path.is_dir() or is_broken_link(path)]:
+    # A link that leads nowhere is kept, so that it is reported.
+    if found := [path for path in entries if path.is_dir() or not (path.exists() or is_photo_name(path))]:
         return sorted(found, key=natural_order)
     raise FarmcamError(f"{folder}: holds no cow; put each cow's photos in a subfolder named by her tag")
 

@@ -50,7 +50,7 @@ def look_at(
         if detector is None:
             yield LonePhoto(file, [_as_it_is(photo)])
             continue
-        found = with_large_cows(detector, photo.bgr, detector.detect(photo.bgr))
+        found = with_large_cows(detector, photo.bgr, detector.detect(photo.bgr), view)
         if view == "side":
             found, _ = with_small_cows(detector, photo.bgr, found)
         glimpses = glimpses_in(photo, found, view)

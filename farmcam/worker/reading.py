@@ -84,7 +84,7 @@ class Reading:
         for glimpse in glimpses:
             if glimpse.crop is None:
                 missing.setdefault(glimpse.frame, []).append(glimpse)
-        again = {}
+        again: dict[Glimpse, Bgr] = {}
         for index, wanted in missing.items():
             name = self.records[index].picture
             photo = decode_photo(self.capture.read(name), name, max(map(long_side_for, wanted)))
@@ -99,7 +99,7 @@ class Reading:
     def _detect(self, bgr: Bgr) -> Detections:
         found = self.detector.detect(bgr)
         if self._is_any_size:
-            found = with_large_cows(self.detector, bgr, found)
+            found = with_large_cows(self.detector, bgr, found, self.manifest.view)
         if self._may_be_distant:
             has_distant = False
             if self._frames_without_distant < 3 or self._frames_without_distant % _ZOOM_EVERY == 0:

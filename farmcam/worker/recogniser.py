@@ -1,9 +1,11 @@
 """The farm's models and galleries, loaded once and kept in step with the database."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
+import cv2
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
@@ -26,6 +28,7 @@ from farmcam.store.schema import coats
 COAT_VIEWS = ("back", "left", "right")
 # Frames are decoded at least this large: a cow a quarter of the picture long still gives an ample crop.
 _LEAST_DECODED_PX = 480
+_BLANK = np.zeros((90, 160, 3), np.uint8)
 
 
 class Models:
@@ -42,14 +45,20 @@ class Models:
         path = default if own_file is None else self._home.root / own_file
         changed_ns = path.stat().st_mtime_ns if path.exists() else 0
         if path not in self._detectors or self._detectors[path][0] != changed_ns:
-            self._detectors[path] = changed_ns, Detector(path, threads=self._threads)
+            detector = Detector(path, threads=self._threads)
+            with _trial_of(path):
+                detector.detect(_BLANK)
+            self._detectors[path] = changed_ns, detector
         return self._detectors[path][1]
 
     def embedder(self) -> Embedder:
         """Raises `ModelError`."""
         folder = self._in_use().embedder
         if self._embedder is None or self._embedder[0] != folder:
-            self._embedder = folder, Embedder(folder, threads=self._threads)
+            embedder = Embedder(folder, threads=self._threads)
+            with _trial_of(folder or SHIPPED_WEIGHTS):
+                embedder.embed([_BLANK], "side")
+            self._embedder = folder, embedder
         return self._embedder[1]
 
     def _in_use(self) -> FarmModels:
@@ -57,6 +66,15 @@ class Models:
             return models_in_use(self._home)
         except FarmcamError as error:
             raise ModelError(str(error)) from None
+
+
+@contextmanager
+def _trial_of(path: Path) -> Iterator[None]:
+    """A model that loads and cannot run must be blamed now, or each capture in turn would be."""
+    try:
+        yield
+    except (RuntimeError, ValueError, LookupError, cv2.error) as error:
+        raise ModelError(f"{path}: the model loads but does not run; copy or export it again") from error
 
 
 def decode_for(detector: Detector, data: bytes, name: object, *, zoomed: bool = False) -> Photo:

@@ -165,11 +165,10 @@ class Replayer:
                 writer.add(
                     data, index * _PHOTO_INTERVAL_S, suffix=Path(file).suffix.lower(), source=_as_text(file)
                 )
-        last = [] if writer.frame_count else [errors.pop()]
-        for error in errors:
-            self._complain(error)
-        if last:
-            raise last[0]
+        for unreadable in errors if writer.frame_count else errors[:-1]:
+            self._complain(unreadable)
+        if not writer.frame_count:
+            raise errors[-1]
 
     def _worked_frames(self, footage: Footage, capture_id: str) -> Iterator[None]:
         """Yields once for each frame that this process reads, until the capture is off the queue."""

@@ -72,6 +72,8 @@ class Worker:
         self._spool = Spool(database.home)
         self._known: dict[str, Capture] = {}
         self._readings: dict[str, Reading] = {}
+        self._counted: set[str] = set()
+        """The captures whose attempt in hand is on their record, in case the worker dies."""
         self._has_recorded: set[str] = set()
 
     def step(self, stop: Callable[[], bool] = lambda: False) -> bool:
@@ -94,7 +96,7 @@ class Worker:
     def close(self) -> None:
         """Stopping on purpose is not held against the captures in hand."""
         for reading in self._readings.values():
-            self._count_attempts(reading.capture, -1)
+            self._forgive(reading.capture)
         self._readings.clear()
 
     def _candidates(self) -> list[Capture]:
@@ -131,11 +133,12 @@ class Worker:
         except DELAYS:
             raise
         except Exception as error:
-            was_begun = self._readings.pop(capture.id, None) is not None
+            self._readings.pop(capture.id, None)
+            self._forgive(capture)
             is_known = isinstance(error, FarmcamError)
             reason = str(error) if is_known else f"{type(error).__name__}: {error}"
             log.error("capture %s failed: %s", capture.id, reason, exc_info=not is_known)
-            self._count_attempts(capture, _ERROR_ATTEMPTS - was_begun)
+            self._count_attempts(capture, _ERROR_ATTEMPTS)
             if _is_published(capture) and (
                 isinstance(error, SpoolError) or capture.attempts >= MOST_ATTEMPTS
             ):
@@ -155,6 +158,8 @@ class Worker:
                 return True
             reading = Reading(capture, self.recogniser.models.detector(capture.manifest.detector))
             self._readings[capture.id] = reading
+        if capture.id not in self._counted:
+            self._counted.add(capture.id)
             self._count_attempts(capture, +1)
         turn_ends_s = time.monotonic() + _TURN_S
 
@@ -214,15 +219,14 @@ class Worker:
         if self.delays.pop(station, None) is not None:
             log.info("%s: recognition has resumed", station)
         self._readings.pop(capture.id, None)
-        self._spool.set_attempts(capture, 0)
+        self._forgive(capture)
         self._spool.finish(capture)
 
     def _delay(self, capture: Capture, station: str, error: Exception) -> None:
         earlier = self.delays.get(station)
         wait_s = _FIRST_WAIT_S if earlier is None else min(2 * earlier.wait_s, _LONGEST_WAIT_S)
         self.delays[station] = Delay(error, wait_s, time.monotonic() + wait_s)
-        if self._readings.pop(capture.id, None) is not None:
-            self._count_attempts(capture, -1)
+        self._forgive(capture)
         if earlier is None or str(earlier.error) != str(error):
             message = f"{station}: captures are kept, but recognition waits: {error}"
             log.warning("%s", message)
@@ -242,6 +246,11 @@ class Worker:
     def _alert(self, key: str, kind: str, message: str, station: str) -> None:
         with suppress(DatabaseUnavailable), self._database.write() as connection:
             raise_alert(connection, key, message, kind=kind, station=station, node=self._database.node)
+
+    def _forgive(self, capture: Capture) -> None:
+        if capture.id in self._counted:
+            self._counted.remove(capture.id)
+            self._count_attempts(capture, -1)
 
     def _count_attempts(self, capture: Capture, change: int) -> None:
         with suppress(OSError):  # An open capture can be published, or dropped, at any moment.
