@@ -84,10 +84,7 @@ class Matcher:
             return False
         came = animal.arrived_on or animal.born_on
         if cow.left_on and (not animal.has_left or (came and came >= cow.left_on)):
-            # Sold by hand, and then listed with her birth date by an export made before the sale.
-            return bool(
-                animal.born_on and came and came < cow.left_on - 2 * ENTERED_LATE and len(namesakes) == 1
-            )
+            return False  # Her number has gone to a heifer.
         if animal.left_on and cow.left_on:
             return abs(animal.left_on - cow.left_on) <= ENTERED_LATE
         if animal.left_on and animal.left_on < (cow.arrived_on or cow.born_on or date.min):

@@ -135,6 +135,14 @@ def test_a_stale_list_does_not_bring_a_sold_cow_back(sqlite):
     assert listed(sqlite, "cow_id", "left_on") == [(1, date(2026, 3, 1)), (2, None)]
 
 
+def test_a_heifer_does_not_inherit_the_past_of_a_cow_sold_by_hand(sqlite):
+    cow_id, _ = enrol(sqlite, "0412")
+    with sqlite.write() as connection:
+        set_departure(connection, cow_id, date(2026, 3, 1), "sold", Author())
+    load(sqlite, "Tag,Born\n0412,2024-01-01\n")
+    assert listed(sqlite, "born_on", "left_on") == [(None, date(2026, 3, 1)), (date(2024, 1, 1), None)]
+
+
 def test_her_transponder_carries_her_over_to_a_new_ear_tag(sqlite):
     load(sqlite, "Tag,EID\n0412,840003123456789\n", TODAY - timedelta(9))
     load(sqlite, "Tag,EID\n0900,840003123456789\n")

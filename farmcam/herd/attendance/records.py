@@ -19,8 +19,8 @@ from farmcam.times import day_span
 DAYS_KEPT = 48
 # Corrections and new captures drop a day at once. This catches up with the grouping of unknown sightings.
 KEPT_FOR_S = 6 * 3600
-# A person or a bird is through the beams in well under a cow's time. An empty capture that lasts this share
-# of the usual passage may be a cow whom the detector missed, and counts as a head.
+# A person or a bird is through the beams in well under a cow's time. An empty capture that lasts this
+# share of the usual passage may be a cow whom the detector missed, and counts as a head.
 BRIEFEST_COW = 0.6
 VIEWS = ("back", "left", "right")
 LEFT, RIGHT = -1, 1
@@ -31,7 +31,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A row for each sighting in time order, and one for each capture that had none but may have been a cow."""
+    """A row for each sighting in time order, and for each empty capture that may have been a cow."""
 
     window: Window
     capture: Ints
