@@ -125,6 +125,19 @@ def time_ms(connection: http.client.HTTPConnection, address: str) -> float:
     return (time.perf_counter() - started) * 1000
 
 
+def after_a_correction(home: Home, connection: http.client.HTTPConnection) -> str:
+    with open_database(home) as database:
+        with database.write() as writer:
+            known = sa.select(sa.func.max(sightings.c.id)).where(sightings.c.coat_id == 1)
+            made = corrections.not_her(
+                database, writer, writer.execute(known).scalar_one(), corrections.Author()
+            )
+        today_ms, cow_ms = time_ms(connection, "/"), time_ms(connection, "/cows/1")
+        with database.write() as writer:
+            corrections.undo(writer, made.id, corrections.Author())
+    return f"Just after a correction: / {today_ms:.0f} ms, then /cows/1 {cow_ms:.0f} ms"
+
+
 def download(connection: http.client.HTTPConnection, process: psutil.Process, days: int) -> str:
     started, rows, memory = time.perf_counter(), -1, [process.memory_info().rss]
     connection.request(
@@ -160,6 +173,7 @@ def main() -> None:
                 first, *rest = (time_ms(connection, address) for _ in range(arguments.repeats + 1))
                 medians.append(statistics.median(rest))
                 print(f"{first:8.0f} {medians[-1]:10.0f} {max(rest):9.0f}  {address}", flush=True)
+            print(after_a_correction(home, connection))
             for days in (1, arguments.download_days):
                 print(download(connection, process, days))
         scanning = scans(home, asked)

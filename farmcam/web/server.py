@@ -84,7 +84,7 @@ def serve(
                 answer_requests(app, listener, stop.is_set, beat)
             finally:
                 with suppress(OSError):
-                    if url_file(home).read_text() == url:
+                    if served_at(home) == url:
                         url_file(home).unlink()
 
 
@@ -112,6 +112,13 @@ def url_of(address: str, port: int) -> str:
     if parsed.is_unspecified:
         return f"http://{socket.gethostname()}:{port}"
     return f"http://[{address}]:{port}" if parsed.version == 6 else f"http://{address}:{port}"
+
+
+def served_at(home: Home) -> str | None:
+    try:
+        return url_file(home).read_text()
+    except OSError:
+        return None
 
 
 def url_file(home: Home) -> Path:

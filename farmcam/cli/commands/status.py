@@ -34,6 +34,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     from farmcam.store.database import open_database
     from farmcam.store.errors import DatabaseUnavailable
     from farmcam.store.status import read_status
+    from farmcam.web.server import served_at
 
     farm, now = chosen_home(home), datetime.now(UTC)
     settings = load_settings(farm)
@@ -44,6 +45,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     except DatabaseUnavailable as error:  # The stations carry on without it, and the user needs to see that.
         failure = error
     report = {"home": farm.root, **_report(read_health(farm, settings, now), record)}
+    report["pages"] = served_at(farm) if report["running"] else None
     if as_json:
         print_json(report, settings.zone)
     else:
@@ -115,6 +117,7 @@ def _print(report: dict[str, Any], zone: tzinfo, now: datetime) -> None:
     lines = {
         "Home": report["home"],
         "Daemon": f"running{since}" if report["running"] else "not running",
+        "Pages": report["pages"] or "not served by the daemon; `farmcam web` opens them",
         "Queue": f"{report['captures_waiting']} waiting, {report['captures_aside']} set aside",
     }
     if "database" in report:
