@@ -26,8 +26,12 @@ _SAME_COW = 0.55
 
 def with_large_cows(detector: Detector, bgr: Bgr, found: Detections, view: CameraView) -> Detections:
     """`found`, with each cow who takes up most of the picture in one box."""
-    # From above, cows who lie side by side look like one large cow from further off.
-    if len(found) and (view == "back" or _lengths(found, bgr).max() < _PIECE_OF_LARGE):
+    if view == "side":
+        may_be_large = not len(found) or _lengths(found, bgr).max() >= _PIECE_OF_LARGE
+    else:
+        # From further off, cows who lie side by side look like one. So this is only for a small cut-out.
+        may_be_large = not len(found) and max(bgr.shape[:2]) <= detector.long_side
+    if not may_be_large:
         return found
     height, width = bgr.shape[:2]
     small = shrink(bgr, detector.long_side)

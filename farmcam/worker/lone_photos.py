@@ -1,6 +1,7 @@
 """The cows in photos that are given by hand, to enrol or to identify."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,15 +42,10 @@ def look_at(
             data, file, CROP_LONG_SIDE_PX
         )
 
-    for file, reading in ahead(read, files):
-        try:
-            data, photo = reading.result()
-        except FarmcamError as error:
-            yield error
-            continue
+    def find(item: tuple[str, Future[tuple[bytes, Photo]]]) -> LonePhoto:
+        file, (data, photo) = item[0], item[1].result()
         if detector is None:
-            yield LonePhoto(file, [_as_it_is(photo)])
-            continue
+            return LonePhoto(file, [_as_it_is(photo)])
         found = with_large_cows(detector, photo.bgr, detector.detect(photo.bgr), view)
         if view == "side":
             found, _ = with_small_cows(detector, photo.bgr, found)
@@ -58,7 +54,14 @@ def look_at(
             photo = decode_photo(data, file, max(map(long_side_for, small)))
         for glimpse in glimpses:
             glimpse.crop = cut_out(photo, glimpse.xyxy)
-        yield LonePhoto(file, glimpses)
+        return LonePhoto(file, glimpses)
+
+    # Decoding, detecting and the caller's naming each work on a different photo at once.
+    for _, finding in ahead(find, ahead(read, files)):
+        try:
+            yield finding.result()
+        except FarmcamError as error:
+            yield error
 
 
 def _as_it_is(photo: Photo) -> Glimpse:

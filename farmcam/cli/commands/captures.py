@@ -168,9 +168,8 @@ def _named(aside: list["Capture"], ids: list[str]) -> list["Capture"]:
     for start in ids:
         found = [capture for capture in aside if start and capture.id.startswith(start)]
         if len(found) != 1:
-            raise FarmcamError(
-                f"{start!r} begins {len(found)} ids of captures set aside; see `farmcam queue`"
-            )
+            which = "more than one capture" if found else "no capture"
+            raise FarmcamError(f"{which} set aside has an id that begins {start!r}; see `farmcam queue`")
         chosen[found[0].id] = found[0]
     return list(chosen.values())
 
