@@ -19,7 +19,7 @@ def cpu_s(daemon: Daemon) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--busy-s", type=float, default=75, help="over 60 takes in the first housekeeping")
+    parser.add_argument("--busy-s", type=float, default=60, help="600 takes in one run of retention")
     parser.add_argument("--idle-s", type=float, default=30, help="600 takes in one run of retention")
     arguments = parser.parse_args()
     with (

@@ -36,9 +36,10 @@ class Clock:
 def doubt_between(trusted: datetime | None, now: datetime) -> str | None:
     """Why `now` cannot be believed, given the last time that was; None if it can."""
     if now < EARLIEST_PLAUSIBLE:
-        return f"the clock says {now:%Y-%m-%d}, which is before farmcam existed"
+        return f"the clock says {now:%Y-%m-%d}, before farmcam existed; set it with `timedatectl`"
     if trusted is not None and not -MOST_BACKWARD <= now - trusted <= MOST_FORWARD:
-        return f"the clock jumped from {trusted:%Y-%m-%d} to {now:%Y-%m-%d}"
+        advice = "set it, or if it is right run `farmcam clock accept`"
+        return f"the clock jumped from {trusted:%Y-%m-%d} to {now:%Y-%m-%d}; {advice}"
     return None
 
 

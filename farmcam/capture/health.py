@@ -82,14 +82,13 @@ def read_health(home: Home, settings: Settings, now: datetime | None = None) -> 
     pulse = read_pulse(home) if is_up else None
     spool = Spool(home)
     clock_doubt = doubt(home, now)
-    clock_problem = [f"{clock_doubt}: set it, or if it is right run `farmcam clock accept`"]
     return Health(
         daemon_is_up=is_up,
         pid=pulse.pid if pulse else None,
         started_at=pulse.started_at if pulse else None,
         stations=tuple(_station_health(home, settings, name, pulse, now) for name in settings.stations),
         processes=pulse.processes if pulse else {},
-        problems=(*(pulse.problems if pulse else ()), *(clock_problem if clock_doubt else ())),
+        problems=(*(pulse.problems if pulse else ()), *([clock_doubt] if clock_doubt else ())),
         clock_doubt=clock_doubt,
         captures_waiting=spool.depth(),
         captures_aside=len(spool.aside()),
@@ -119,7 +118,7 @@ def _station_health(
     if pause is not None:
         faults = [pause.reason] if pause.for_safety else []
     else:
-        faults = [f"{outage.cause}: {outage.reason}" for outage in own.outages if outage.cause != "paused"]
+        faults = [outage.reason for outage in own.outages if outage.cause != "paused"]
         faults += [f"in its last window, {fault}" for fault in own.unmended]
     picture = latest_picture(home, name)
     picture_at = datetime.fromtimestamp(picture.stat().st_mtime, UTC) if picture.exists() else None

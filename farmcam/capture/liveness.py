@@ -25,7 +25,7 @@ class Liveness:
         except DeviceError as error:
             self._damaged += 1
             if self._damaged >= _MOST_DAMAGED_IN_A_ROW:
-                raise DeviceFault("camera", f"its frames are damaged ({error}); check the cable") from error
+                raise DeviceFault("camera", f"the camera sends damaged frames: {error}") from error
             return None
         self._damaged = 0
         return glance
@@ -41,5 +41,5 @@ class Liveness:
             self._checksum, self._fresh_at_s = glance.checksum, at_s
             return True
         if at_s - self._fresh_at_s >= FROZEN_AFTER_S:
-            raise DeviceFault("camera", "its picture has frozen; restart the camera if this lasts")
+            raise DeviceFault("camera", "the camera's picture has frozen; restart it if this lasts")
         return False

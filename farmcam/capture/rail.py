@@ -156,7 +156,7 @@ class RailRun(StationRun):
                 return
             status = self._status()
             if status.position_m is None:
-                raise DeviceFault("rail", "its controller lost its position, and must home again")
+                raise DeviceFault("rail", "the rail's controller lost its position, and must home again")
             if every_nth.picks(frame) and (glance := self._liveness.intact(frame)) is not None:
                 position_m = position_at(frame.at_s, status, start_m, target_m, speed_m_s)
                 stall.see(position_m, glance)

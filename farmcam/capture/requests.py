@@ -26,7 +26,7 @@ def withdraw_request(home: Home, station: str) -> None:
 def requested_window(home: Home, station: str) -> Span | None:
     try:
         return _SPAN.validate_json(_file(home, station).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except (OSError, ValidationError):
         return None
 
 

@@ -38,4 +38,4 @@ class ClockWatch:
             with suppress(OSError):
                 trust(self._home, now)
         elif before is None:
-            log.warning("%s; captures are flagged, and nothing is deleted for its age", self.doubt)
+            log.warning("captures are flagged, and nothing is deleted for its age: %s", self.doubt)

@@ -59,7 +59,9 @@ class Housekeeping:
         try:
             self._last_runs = _LAST_RUNS.validate_json(self._file.read_bytes())
         except (FileNotFoundError, ValidationError):
-            self._last_runs = {}
+            # A new farm has missed nothing.
+            self._last_runs = {chore.name: now for chore in CHORES}
+            self._save()
         self.plan(settings, now + _SETTLE)
 
     def plan(self, settings: Settings, earliest: datetime) -> None:
@@ -100,5 +102,8 @@ class Housekeeping:
         self.failures.pop(chore.name, None)
         self._last_runs[chore.name] = now
         self._due[chore] = due_at(chore, self._settings, now, now)
+        self._save()
+
+    def _save(self) -> None:
         with suppress(OSError):  # At worst the chore is done again after a restart.
             write_atomically(self._file, _LAST_RUNS.dump_json(self._last_runs))

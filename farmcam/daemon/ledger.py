@@ -67,7 +67,7 @@ class Ledger:
         wanted = {fault.cause: fault for fault in faults}
         for cause, outage in list(outages.items()):
             if cause not in wanted or wanted[cause].blind != outage.blind:
-                self._note(outages.pop(cause).model_copy(update={"ended_at": max(at, outage.started_at)}))
+                self._end(outages.pop(cause), at)
                 log.info("%s: the %s outage has ended", station, cause)
         for cause, fault in wanted.items():
             if cause not in outages:
@@ -75,10 +75,19 @@ class Ledger:
                 self._note(outages[cause])
                 log.warning("%s: %s: %s", station, cause, fault.reason)
 
+    def end_outages(self, station: str, at: datetime) -> None:
+        """Nothing was mended, but there is nothing more to miss."""
+        outages = self.page(station).outages
+        while outages:
+            self._end(outages.popitem()[1], at)
+
+    def _end(self, outage: Outage, at: datetime) -> None:
+        self._note(outage.model_copy(update={"ended_at": max(at, outage.started_at)}))
+
     def close(self, station: str, at: datetime) -> None:
         """End the station's run and outages: nobody looks after it from now on."""
         self.end_run(station, at)
-        self.set_faults(station, (), at)
+        self.end_outages(station, at)
         self.page(station).watched_until = at
 
     def _note(self, note: Note) -> None:

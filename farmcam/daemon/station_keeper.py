@@ -75,7 +75,7 @@ class StationKeeper:
             absence = Fault(cause="daemon", reason=reason)
             self._ledger.set_faults(self.name, [absence], missed.start)
             if missed.end < now:
-                self._ledger.set_faults(self.name, (), missed.end)
+                self._ledger.end_outages(self.name, missed.end)
             else:
                 self._absence = absence
         self._page.watched_until = now
@@ -104,7 +104,10 @@ class StationKeeper:
             faults = [Fault(cause="disk", reason=disk_problem)]
         else:
             faults = [self._absence] if self._absence else list(self._report.faults)
-        self._ledger.set_faults(self.name, faults if self.opening else (), now)
+        if self.opening is None:
+            self._ledger.end_outages(self.name, now)
+        else:
+            self._ledger.set_faults(self.name, faults, now)
         self._page.watched_until = now
 
         is_wanted = self.opening is not None and held is None and disk_problem is None
@@ -179,7 +182,7 @@ class StationKeeper:
             )
             return
         if self._page.open_run:
-            self._unmended = tuple(f"{fault.cause}: {fault.reason}" for fault in self._report.faults)
+            self._unmended = tuple(fault.reason for fault in self._report.faults)
             self._ledger.end_run(self.name, now)
             log.info("%s: window closed", self.name)
         if opening:

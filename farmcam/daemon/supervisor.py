@@ -38,7 +38,7 @@ _LAST_NOTES_S = 3.0
 # The worker and the web server lose nothing by being killed.
 _SERVICES_STOP_S = 7.0
 # Recognition gives way to the stations, whose timing matters to the millisecond.
-_NICENESS = {"worker": 5, "web": 5}
+_NICENESS = {"worker": 3, "web": 0}
 
 
 class Supervisor:

@@ -1,8 +1,9 @@
-"""The supervisor's decisions, with no process started."""
+"""The supervisor's decisions."""
 
 import logging
 import socket
 import sys
+import time
 import uuid
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -12,6 +13,7 @@ import pytest
 from farmcam.capture import notes
 from farmcam.capture.pause import pause
 from farmcam.capture.schedule import Span
+from farmcam.clock import Clock
 from farmcam.daemon.housekeeping import CHORES, due_at
 from farmcam.daemon.ledger import Ledger
 from farmcam.daemon.logs import LineFormatter
@@ -168,3 +170,22 @@ def test_every_journal_line_has_its_priority_and_none_has_a_password_or_an_escap
     text = LineFormatter("worker", for_journal=True).format(entry)
     assert all(line.startswith("<3>worker: ") for line in text.split("\n"))
     assert "camera.invalid" in text and "p@ss" not in text and "\x1b" not in text
+
+
+def test_a_real_lane_that_sees_cows_pushes_its_windows_end_back(tmp_path):
+    home, now = Home(tmp_path), datetime.now(UTC)
+    ledger, start = Ledger(home), now - timedelta(hours=1)
+    times = {"planned_start": start, "planned_end": now, "started_at": start}
+    ledger.set_run(notes.WindowRun(station="a", kind="lane", **times))
+    ledger.page("a").last_cow = now
+    keeper = StationKeeper(home, "a", LANE.model_copy(update={"windows": ()}), ZONE, ledger, Clock())
+    try:
+        while keeper.opening is None or keeper.opening.end == now + timedelta(minutes=10):
+            keeper.tend(datetime.now(UTC), None, 45)
+            assert keeper.opening is not None and datetime.now(UTC) < now + timedelta(seconds=90)
+            time.sleep(0.05)
+    finally:
+        keeper.leave(datetime.now(UTC))
+        while not keeper.has_left():
+            time.sleep(0.05)
+    assert keeper.opening.end > now + timedelta(minutes=10)

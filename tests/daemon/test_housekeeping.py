@@ -20,10 +20,10 @@ def test_overdue_chores_run_and_a_failed_backup_alerts_until_it_works(folder):
         while housekeeping.tend(moment, disk_is_full=False) or housekeeping.running:
             time.sleep(0.05)
 
-    work_off(now + timedelta(minutes=2))
+    work_off(now + timedelta(days=1))
     assert list(farm.spool.kept()) == [] and list(housekeeping.failures) == ["backup"]
     assert farm.query("SELECT kind FROM alerts WHERE resolved_at IS NULL") == [("backup",)]
     (folder / "disk").mkdir()
-    work_off(now + timedelta(minutes=20))
+    work_off(now + timedelta(days=1, minutes=20))
     assert len(list((folder / "disk").glob("*.zip"))) == 1 and not housekeeping.failures
     assert farm.query("SELECT kind FROM alerts WHERE resolved_at IS NULL") == []

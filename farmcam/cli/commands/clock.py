@@ -20,6 +20,6 @@ def accept(home: HomeOption = None) -> None:
     if not farm.root.is_dir():
         raise FarmcamError(f"{farm.root}: there is no farm here; pass --home")
     if reason := doubt_between(None, now):
-        raise FarmcamError(f"{reason}; set it with `timedatectl set-time`")
+        raise FarmcamError(reason)
     trust(farm, now)
     note(f"The time is taken to be {now:%Y-%m-%d %H:%M} UTC.")
