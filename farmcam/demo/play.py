@@ -1,10 +1,11 @@
 """`farmcam demo`: enrol on one simulated day, and recognise on the next."""
 
 import multiprocessing
+import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -48,10 +49,11 @@ def play(home: Home, script: Script, history_days: int, progress: Progress) -> R
     with (
         fresh_home(home, settings, len(script.enrolled) * sum(PHOTOS.values())),
         open_database(home) as database,
-        # The lane draws most of the frames, so it has the second core.
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as lane,
+        # The stations fill the queue from the other core, and the worker starts once enrolment is done.
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as barn,
     ):
-        milking = lane.submit(play_milking, home, script, milking_at, _post_run(home, "lane", milking_at))
+        with _ctrl_c(signal.SIG_BLOCK):
+            playing = barn.submit(_run_stations, home, script, feed_at, milking_at)
         for cow in progress(script.enrolled, "Enrolling on day one", None):
             day_one = Conditions.of_day(script.seed, ENROLMENT_DAY)
             for view, count in PHOTOS.items():
@@ -59,12 +61,26 @@ def play(home: Home, script: Script, history_days: int, progress: Progress) -> R
                 enrol_crops(database, models.embedder(), cow.tag, crops, view)
         for days_ago in progress(range(history_days, 0, -1), "Writing earlier days", None):
             _write_earlier_day(database, script, days_ago, feed_at)
-        for _ in progress([None], "Running the rail on day two", None):
-            play_feed(home, script, feed_at, _post_run(home, "rail", feed_at))
-        for _ in progress(_recognise(database, models, milking), "Recognising", None):
+        for _ in progress(_recognise(database, models, playing), "Recognising on day two", None):
             pass
         tidy(database)
         return mark(database, script, feed_at, milking_at)
+
+
+def _run_stations(home: Home, script: Script, feed_at: datetime, milking_at: datetime) -> None:
+    with _ctrl_c(signal.SIG_UNBLOCK):
+        play_feed(home, script, feed_at, _post_run(home, "rail", feed_at))
+        play_milking(home, script, milking_at, _post_run(home, "lane", milking_at))
+
+
+@contextmanager
+def _ctrl_c(how: signal.Sigmasks) -> Iterator[None]:
+    """The child is born deaf to it, since anywhere but in its task it would print a traceback."""
+    before = signal.pthread_sigmask(how, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _post_run(home: Home, kind: Kind, start: datetime) -> str:
@@ -80,14 +96,14 @@ def _post_run(home: Home, kind: Kind, start: datetime) -> str:
     return run.id
 
 
-def _recognise(database: Database, models: Models, milking: Future[None]) -> Iterator[None]:
-    """Work through the queue while the lane is still filling it."""
+def _recognise(database: Database, models: Models, playing: Future[None]) -> Iterator[None]:
+    """Work through the queue while the stations are still filling it."""
     with worker_lock(database.home), closing(Worker(database, models)) as worker:
-        while not milking.done():
+        while not playing.done():
             if not worker.step():
                 time.sleep(_POLL_S)
             yield
-    milking.result()
+    playing.result()
     drain(database, models)
     if aside := Spool(database.home).aside():
         raise FarmcamError(f"{aside[0].folder}: set aside: {aside[0].reason}")

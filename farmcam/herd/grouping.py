@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farmcam.recognition.embedder import CoatPrint
-from farmcam.recognition.gallery import SURE_MARGIN, SURE_SCORE, Gallery, Match
+from farmcam.recognition.gallery import SURE_MARGIN, Gallery, Match
 
 Vectors = NDArray[np.float32]
 
@@ -19,9 +19,6 @@ Vectors = NDArray[np.float32]
 ONE_MILKING = timedelta(minutes=45)
 # Less than a cow's width: two tracks nearer than this on the rail may be one cow.
 SIDE_BY_SIDE_M = 0.5
-# A merge moves a whole history, so it asks more than the naming of one sighting does. Two coats this alike
-# would also tie for every sighting; and in the lane, it is one cow come round again.
-TWIN_SCORE = SURE_SCORE + SURE_MARGIN
 STALE_AFTER = timedelta(days=2)
 _CANDIDATES = 4
 
@@ -48,6 +45,14 @@ class Resemblance:
     coat_id: int
     score: float
     is_same: bool
+
+
+def high_bar(gallery: Gallery) -> float:
+    """The score that is beyond doubt: a merge or a learnt photo asks more than one sighting's name does.
+
+    Two coats this alike would tie for every sighting; and in the lane, it is one cow come round again.
+    """
+    return gallery.bar + SURE_MARGIN
 
 
 def seen_together(one: Appearance, other: Appearance) -> bool:
@@ -89,17 +94,18 @@ def is_newcomer(
     """
     for gallery in galleries:
         best = match(gallery, vector, view, gone)
-        if best.plain or best.score >= TWIN_SCORE:
+        if best.plain or best.score >= high_bar(gallery):
             return False
         if not best.stranger and not match(gallery, vector, view, {*gone, *beside}).stranger:
             return False
     return True
 
 
-def intruder(claims: Sequence[tuple[Appearance, float]]) -> Appearance | None:
+def intruder(claims: Sequence[tuple[Appearance, float]], gallery: Gallery) -> Appearance | None:
     """Of sightings given to one coat, each with its score, the weakest if it must be another cow's."""
     weakest, score = min(claims, key=lambda claim: claim[1])
-    return weakest if score < TWIN_SCORE and any(seen_together(weakest, one) for one, _ in claims) else None
+    is_elsewhere = any(seen_together(weakest, one) for one, _ in claims)
+    return weakest if is_elsewhere and score < high_bar(gallery) else None
 
 
 def resemblance(
@@ -113,7 +119,8 @@ def resemblance(
             break
         if not differs(best.coat_id):
             # If she looks even more like a cow that she is not, looks alone cannot settle it.
-            return Resemblance(best.coat_id, best.score, best.sure and best.score >= TWIN_SCORE > rival_score)
+            is_same = best.sure and best.score >= high_bar(gallery) > rival_score
+            return Resemblance(best.coat_id, best.score, is_same)
         ruled_out.add(best.coat_id)
         rival_score = max(rival_score, best.score)
     return None

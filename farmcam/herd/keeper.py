@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from farmcam.herd import coat_records as records
 from farmcam.herd.coat_records import Look
-from farmcam.herd.grouping import company, intruder, is_fleeting, is_newcomer, match, seen_together
+from farmcam.herd.grouping import company, high_bar, intruder, is_fleeting, is_newcomer, match, seen_together
 from farmcam.herd.learning import is_worth_learning, source_due, surplus
 from farmcam.recognition.gallery import Gallery
 from farmcam.store.cows import add_cow
@@ -30,7 +30,7 @@ def after_capture(database: Database, capture_id: str, model: str, galleries: Ma
         seen = records.looks(connection, model, sightings.c.capture_id == capture_id)[::-1]
         named = [look for look in seen if look.appearance.coat_id]
         lessons = _lessons(connection, model, named, galleries)
-        intruders = _intruders(connection, model, named)
+        intruders = _intruders(connection, model, named, galleries)
         unknown = [look for look in seen if not look.appearance.coat_id]
         unknown += [replace(look, appearance=replace(look.appearance, coat_id=None)) for look in intruders]
         if named and named[0].appearance.kind == "lane":
@@ -51,7 +51,9 @@ def after_capture(database: Database, capture_id: str, model: str, galleries: Ma
                 _found(database, connection, look)
 
 
-def _intruders(connection: sa.Connection, model: str, named: Sequence[Look]) -> list[Look]:
+def _intruders(
+    connection: sa.Connection, model: str, named: Sequence[Look], galleries: Mapping[str, Gallery]
+) -> list[Look]:
     """Sightings that put an unnamed cow in two places. Her one or two photos are a loose fit at first."""
     found = []
     by_coat = {look.appearance.coat_id: look.appearance for look in named}
@@ -62,7 +64,7 @@ def _intruders(connection: sa.Connection, model: str, named: Sequence[Look]) -> 
         )
         # The sighting that founded her was matched to no photo of hers, and is hers by definition.
         claims = [(one.appearance, (one.guess_coat_id == coat_id and one.score) or math.inf) for one in hers]
-        weakest = intruder(claims)
+        weakest = intruder(claims, galleries[by_coat[coat_id].view])
         found += [look for look in hers if look.appearance == weakest]
     return found
 
@@ -114,7 +116,9 @@ def _lessons(
         if not (source := source_due(photos, here.started_at)):
             continue
         rival = match(galleries[here.view], look.vector, here.view, {here.coat_id})
-        if is_worth_learning(look.vector, photos, here.started_at, rival.score):
+        if is_worth_learning(
+            look.vector, photos, here.started_at, rival.score, high_bar(galleries[here.view])
+        ):
             # If she seems to be in two places, one of them is another cow.
             hers = records.appearances(connection, records.near(here), sightings.c.coat_id == here.coat_id)
             if not company(here, hers):

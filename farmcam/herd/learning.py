@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from farmcam.herd.grouping import Vectors
-from farmcam.recognition.gallery import SURE_MARGIN, SURE_SCORE, likeness
+from farmcam.recognition.gallery import SURE_MARGIN, likeness
 from farmcam.store.schema import PhotoSource
 
 MOST_LEARNT = 8
@@ -19,8 +19,7 @@ MOST_LEARNT = 8
 FOUNDING_PHOTOS = 4
 FOUNDING_GAP = timedelta(minutes=5)
 LEARNING_GAP = timedelta(hours=20)
-# Teaching asks more than naming does: of the score, and of its lead over every other coat.
-LEARN_SCORE = SURE_SCORE + SURE_MARGIN
+# Teaching asks for twice the lead over every other coat that naming does.
 LEARN_MARGIN = 2 * SURE_MARGIN
 # A calf outgrows her first photos. Once they are this old, learnt ones that nobody has disputed join them.
 ANCHORS_AGE = timedelta(days=180)
@@ -60,14 +59,16 @@ def anchors(photos: Sequence[Reference], at: datetime) -> list[Reference]:
     return firm + [photo for photo in photos if photo.is_learnt and at - photo.taken_at > PROBATION]
 
 
-def is_worth_learning(vector: Vectors, photos: Sequence[Reference], at: datetime, rival_score: float) -> bool:
+def is_worth_learning(
+    vector: Vectors, photos: Sequence[Reference], at: datetime, rival_score: float, least_score: float
+) -> bool:
     """Whether it is beyond doubt hers, and shows something new. `rival_score` is the next coat's."""
     trusted = anchors(photos, at)
     if not trusted:
         return False
     score = likeness(vector[None, None], np.array([photo.vector for photo in trusted]))
     is_new = (_directions(photos) @ vector).max() < SAME_LOOK * np.linalg.norm(vector)
-    return bool(score >= LEARN_SCORE and score - rival_score >= LEARN_MARGIN and is_new)
+    return bool(score >= least_score and score - rival_score >= LEARN_MARGIN and is_new)
 
 
 def surplus(photos: Sequence[Reference], at: datetime) -> list[int]:

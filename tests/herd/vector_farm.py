@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records
-from farmcam.herd.grouping import TWIN_SCORE, match
+from farmcam.herd.grouping import high_bar, match
 from farmcam.herd.keeper import after_capture
 from farmcam.recognition.gallery import Gallery
 from farmcam.store import cows, gallery
@@ -39,7 +39,7 @@ def faintly_like(vector, other):
 
 def passing_for(vector, other):
     """One that the gallery takes for that coat, though only just."""
-    return _midway(vector, other, lambda found: found.sure and found.score < TWIN_SCORE)
+    return _midway(vector, other, lambda found: found.sure and found.score < high_bar(Gallery()))
 
 
 def _midway(vector, other, suits):

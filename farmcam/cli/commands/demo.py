@@ -50,6 +50,8 @@ def demo(
             f"\nWrong names: {result['named_wrong']} in {result['sightings']} sightings.",
             flush=True,
         )
+    if not history_days:
+        note("It holds today alone. For charts and habits, run it again with --history-days 14.")
     where = shlex.quote(str(farm.root))
-    note(f"Browse this simulated farm:  farmcam web --home {where}")
+    note(f"Browse the simulated farm:   farmcam web --home {where}")
     note(f"Or ask who was missed:       farmcam report --home {where}")
