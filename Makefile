@@ -4,7 +4,7 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 PACKAGES := hardware sim migrations systemd
 
-.PHONY: demo test lint weights bench
+.PHONY: demo test lint weights
 
 demo: .venv/has-farmcam
 	$(BIN)/farmcam demo --home demo-farm

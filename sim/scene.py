@@ -102,8 +102,8 @@ def _shadows(meshes: Sequence[Mesh], camera: Camera, light: Light) -> Array:
         cast = camera.project(mesh.points - mesh.points[:, 2:] * np.array(light.sun) / light.sun[2])
         if cast[:, 2].min() > NEAREST_M:
             cv2.fillConvexPoly(cover, cv2.convexHull((cast[::3, :2] / shrink).astype(np.int32)), 1)
-    cover = cv2.GaussianBlur(cover[:, : int(camera.size[0] / shrink) + 1], (0, 0), 1.5)
-    return 1 - (0.15 + 0.7 * light.direct) * cv2.resize(cover, camera.size)
+    blurred = cv2.GaussianBlur(cover[:, : int(camera.size[0] / shrink) + 1], (0, 0), 1.5)
+    return 1 - (0.15 + 0.7 * light.direct) * cv2.resize(blurred, camera.size)
 
 
 def _share_in_frame(outline: Array, size: tuple[int, int]) -> float:

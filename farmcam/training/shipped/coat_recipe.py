@@ -56,7 +56,7 @@ def _pairs(rng: Rng, studio: Studio) -> Array:
 @torch.no_grad()
 def _with_cohort(pattern: PatternNet, studio: Studio, seed: int) -> CoatNet:
     net, rng = CoatNet(pattern).cpu().eval(), np.random.default_rng((seed, 5))
-    for rows in net.cohort.weight.split(60):
+    for rows in torch.split(net.cohort.weight, 60):
         views = rng.choice(VIEWS, len(rows), p=(0.6, 0.2, 0.2))
         pictures = [_level_picture(rng, studio, any_coat(rng), view) for view in views]
         rows.copy_(pattern(torch.from_numpy(np.stack(pictures))))

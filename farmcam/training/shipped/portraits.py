@@ -151,7 +151,7 @@ class Studio:
             ground = scenery(rng, photos, CANVAS)
         else:
             kind = list(Ground)[rng.integers(len(Ground))]
-            ground = np.rot90(ground_texture(rng, kind, CANVAS[0]), rng.integers(4))[: CANVAS[1]]
+            ground = np.rot90(ground_texture(rng, kind, CANVAS[0]), int(rng.integers(4)))[: CANVAS[1]]
         canvas: Array = np.ascontiguousarray((ground * rng.uniform(130, 320)).clip(0, 255), np.uint8)
         for side in (-1, 1):
             if rng.random() < 0.3:
@@ -167,7 +167,7 @@ class Studio:
                     turn, scale = 0, rng.uniform(0.55, 1)
                     shift = (side * rng.uniform(40, 130), rng.uniform(-15, 0))
                 move = cv2.getRotationMatrix2D((CANVAS[0] / 2, CANVAS[1] / 2), turn, scale)
-                move[:, 2] += shift
+                move = move + np.column_stack([np.zeros((2, 2)), shift])
                 moved = cv2.warpAffine(layer, move, CANVAS, flags=cv2.INTER_NEAREST)
                 canvas = np.where(moved[..., 3:] > 0, moved[..., :3], canvas)
         return canvas

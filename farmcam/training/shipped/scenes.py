@@ -103,14 +103,8 @@ def _pen(rng: Rng) -> Layout:
     reach_m, drift_deg, cows = height_m * (0.55 if tilt_deg > 65 else 0.9), rng.uniform(0, 360), []
     scatter_deg = rng.choice([12, 180])
     for _ in range(rng.choice([0, 1, 2, 4, 6, 10, 14])):
-        cows.append(
-            _cow(
-                rng,
-                *rng.uniform(-reach_m, reach_m, 2),
-                rng.normal(drift_deg, scatter_deg),
-                rng.random() < 0.2,
-            )
-        )
+        x, y = rng.uniform(-reach_m, reach_m, 2)
+        cows.append(_cow(rng, x, y, rng.normal(drift_deg, scatter_deg), rng.random() < 0.2))
         spines = [
             np.outer([-0.6, 0.1, 0.8], [np.cos(np.radians(c.heading_deg)), np.sin(np.radians(c.heading_deg))])
             + np.array([c.x_m, c.y_m])
