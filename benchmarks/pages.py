@@ -168,11 +168,15 @@ def main() -> None:
         with server(home) as (connection, process):
             while process.cpu_percent(0.5) > 5:  # It reads the last weeks' attendance as it starts.
                 pass
-            print("first ms  median ms  worst ms")
+            print("first ms  median ms  worst ms  CPU ms")
             for address in asked:
-                first, *rest = (time_ms(connection, address) for _ in range(arguments.repeats + 1))
+                first, used_s = time_ms(connection, address), sum(process.cpu_times()[:2])
+                rest = [time_ms(connection, address) for _ in range(arguments.repeats)]
+                cpu_ms = (sum(process.cpu_times()[:2]) - used_s) * 1000 / len(rest)
                 medians.append(statistics.median(rest))
-                print(f"{first:8.0f} {medians[-1]:10.0f} {max(rest):9.0f}  {address}", flush=True)
+                print(
+                    f"{first:8.0f} {medians[-1]:10.0f} {max(rest):9.0f} {cpu_ms:7.0f}  {address}", flush=True
+                )
             print(after_a_correction(home, connection))
             for days in (1, arguments.download_days):
                 print(download(connection, process, days))

@@ -1,5 +1,6 @@
 """The web process: a child of the daemon, or `farmcam web` alone."""
 
+import gc
 import logging
 import os
 import socket
@@ -76,6 +77,7 @@ def serve(
         url = url_of(web.address, listener.getsockname()[1])
         with closing(Farm(home, settings)) as farm:
             app = build_app(farm, ready=True)
+            gc.freeze()  # Sweeping the libraries' own objects would now and then double a page's time.
             threading.Thread(target=farm.warm_up, name="warm-up", daemon=True).start()
             with suppress(OSError):  # The pages matter most when the disk is full.
                 write_atomically(url_file(home), url.encode())
