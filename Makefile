@@ -10,7 +10,7 @@ demo: .venv/has-farmcam
 	$(BIN)/farmcam demo --home demo-farm
 
 test: .venv/has-dev
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 # mypy cannot follow setuptools' package-dir, so it reads a folder of links laid out as the wheel is.
 lint: .venv/has-dev

@@ -39,10 +39,18 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail if a test lacks a program or package.")
 
 
-def pytest_sessionfinish(session):
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unless_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unless_skipped((yield), collector.config)
+
+
+def _unless_skipped(report, config):
     """The real pictures are not in the repository, so only their absence is excused."""
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
-    if session.config.getoption("--no-skips") and any(
-        NO_REAL_DATA not in str(one.longrepr) for one in skipped
-    ):
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+    if report.skipped and config.getoption("--no-skips") and NO_REAL_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"skipped under --no-skips: {report.longrepr}"
+    return report
