@@ -78,7 +78,7 @@ def _settings(home: Home, settings: Settings) -> Finding:
 def _clock(home: Home, settings: Settings) -> Iterator[Finding]:
     now = datetime.now(UTC)
     if reason := doubt(home, now):
-        yield Finding("clock", "failed", reason, "set it, or if it is right run `farmcam clock accept`")
+        yield Finding.failure("clock", reason, "set it, or if it is right run `farmcam clock accept`")
     else:
         yield Finding("clock", "ok", f"{now.astimezone(settings.zone):%Y-%m-%d %H:%M} in {settings.timezone}")
 
@@ -124,7 +124,7 @@ def _network(settings: Settings, names: Sequence[str]) -> Iterator[Finding]:
     ceiling = int(_RECEIVE_BUFFER_CEILING.read_text())
     detail = f"receive buffers may be {ceiling // 1024} KiB"
     if ceiling < SOCKET_BUFFER_BYTES:
-        fix = "GigE frames need more: run `farmcam service install`, and then `sysctl --system`"
+        fix = "GigE frames need more: run `farmcam service install`, which raises net.core.rmem_max"
         yield Finding("network", "warning", detail, fix)
     else:
         yield Finding("network", "ok", detail)
