@@ -1,17 +1,20 @@
 """Enrol, identify, replay and reprocess, on painted cows."""
 
+import threading
 from datetime import date
 
 import cv2
 import pytest
 import sqlalchemy as sa
 
+from farmcam.capture.locks import daemon_lock
 from farmcam.capture.spool import Spool, SpoolError
 from farmcam.errors import FarmcamError
 from farmcam.pictures import encode_jpeg
 from farmcam.store.corrections import name_sighting
 from farmcam.store.journal import Author
 from farmcam.store.schema import cows, gallery_photos
+from farmcam.worker import process
 from farmcam.worker.annotate import Annotator
 from farmcam.worker.enrol import enrol_folder
 from farmcam.worker.identify import Identifier
@@ -19,7 +22,18 @@ from farmcam.worker.process import drain
 from farmcam.worker.recogniser import Recogniser
 from farmcam.worker.replay import Options, Replayer, footage_in
 from farmcam.worker.reprocess import kept_captures, reprocess
-from tests.worker.painted import MORNING, coat, enrol, in_lane, logged, paint, queue, tags, walk
+from tests.worker.painted import (
+    MORNING,
+    PaintedModels,
+    coat,
+    enrol,
+    in_lane,
+    logged,
+    paint,
+    queue,
+    tags,
+    walk,
+)
 
 SMALL = (70, 42)
 
@@ -91,6 +105,21 @@ def test_a_folder_of_different_cows_replays_once_as_a_sighting_each(database, mo
         assert [replayer.replay(footage)["new"] for _ in range(2)] == [True, False]
     assert [(row.tag, row.dated) for row in logged(database)] == [("1", False), ("2", False), ("3", False)]
     assert "p4.JPG" in str(*complaints)
+
+
+def test_a_replay_leaves_the_work_to_a_daemon_that_is_up(home, database, models, tmp_path):
+    enrol(database, models, 1)
+    put(tmp_path / "photos", cow=paint(in_lane(1, 160)))
+    stop, own_models = threading.Event(), PaintedModels()
+    thread = threading.Thread(target=process.run, args=(home, stop, lambda: None, models))
+    with daemon_lock(home), Replayer(database, Options("side"), print, models=own_models) as replayer:
+        thread.start()
+        try:
+            assert replayer.replay(*footage_in(str(tmp_path / "photos")))["recognised"] == 1
+        finally:
+            stop.set()
+            thread.join(30)
+    assert own_models.in_use.embedded == 0
 
 
 def test_an_interrupted_replay_starts_over(home, database, models, tmp_path):
