@@ -1,3 +1,4 @@
+import importlib
 import os
 import re
 import shlex
@@ -27,17 +28,23 @@ def output_of(*command):
 
 
 def python_for_other_users(folder):
-    """One with this environment's packages. A Python in root's own home, as pyenv's is, is of no use."""
-    version = f"python{sysconfig.get_python_version()}"
+    """An install of its own, since the checkout and its Python may lie in a folder that only root can read."""
+    packages, version = folder / "packages", f"python{sysconfig.get_python_version()}"
+    libraries, folder_device = Path(sysconfig.get_path("purelib")), folder.parent.stat().st_dev
+    copy = os.link if libraries.stat().st_dev == folder_device else shutil.copy2
+    unneeded = shutil.ignore_patterns("__editable__*", "torch")
+    shutil.copytree(libraries, packages, ignore=unneeded, copy_function=copy)
+    for name in ("", ".hardware", ".sim", ".migrations", ".systemd"):
+        source = importlib.import_module(f"farmcam{name}").__path__[0]
+        shutil.copytree(source, packages / "farmcam" / name.lstrip("."), dirs_exist_ok=True)
     for number, base in enumerate(filter(Path.exists, [Path(sys.executable), Path("/usr/bin") / version])):
         output_of(base, "-m", "venv", "--without-pip", venv := folder / str(number))
-        link = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
-        (venv / "lib" / version / "site-packages" / "packages.pth").write_text(link)
+        (venv / "lib" / version / "site-packages" / "packages.pth").write_text(str(packages))
         # Through env, since setpriv still has root's rights when it looks its own command up.
         trial = [*AS_STRANGER, "env", venv / "bin/python", "-P", "-c", "import farmcam.errors"]
         if subprocess.run(trial, capture_output=True, check=False).returncode == 0:
             return venv / "bin/python"
-    pytest.skip(f"other users can read no {version}, or not this checkout")
+    pytest.skip(f"other users can run no {version}")
 
 
 def test_the_unit_verifies_and_its_sandbox_scores_well(folder, farmcam):
