@@ -114,14 +114,14 @@ class Rail(Device):
 
 @dataclass(frozen=True)
 class Aim:
-    """Pan is -180 to 180, positive to the right. Tilt is 0 when level and 90 straight down."""
+    """Pan is positive to the right, and 270 is the same as -90. Tilt is 0 when level, 90 straight down."""
 
     pan_deg: float
     tilt_deg: float
 
     @property
     def is_in_range(self) -> bool:
-        return -180 <= self.pan_deg <= 180 and -90 <= self.tilt_deg <= 180
+        return -180 <= self.pan_deg <= 360 and -90 <= self.tilt_deg <= 180
 
 
 class Head(Device):

@@ -42,6 +42,8 @@ class GrblRail(Rail):
     def __init__(self, settings: GrblSettings) -> None:
         self._settings = settings
         self._line = SerialLine(settings.port, settings.baud)
+        self.last_position_m = 0.0
+        """What `status` last said. Any thread may read it, and nothing is sent."""
         self._forget()
 
     def _forget(self) -> None:
@@ -130,8 +132,8 @@ class GrblRail(Rail):
                 self._follow_move()
         if self._state in (RailState.UNHOMED, RailState.HOMING):
             return RailStatus(self._state, None, time.monotonic())
-        position_m = self._direction * (self._machine_mm() - self._origin_mm) / 1000
-        return RailStatus(self._state, position_m + 0.0, self._reported_at)
+        self.last_position_m = self._direction * (self._machine_mm() - self._origin_mm) / 1000 + 0.0
+        return RailStatus(self._state, self.last_position_m, self._reported_at)
 
     def stop(self) -> None:
         if self._state is RailState.HOMING:
@@ -273,8 +275,16 @@ class GrblRail(Rail):
                 case Banner():
                     self._has_banner, self._work_offset = True, None
                     if self._is_connected and not self._expects_reset:
-                        self._state = RailState.UNHOMED
-                        self._fail("the controller restarted and lost its position; check its power")
+                        self._restarted()
+
+    def _restarted(self) -> NoReturn:
+        """A reset at rest raises no alarm. It leaves the controller idle, where a power cut locks it."""
+        was_homed, self._state = self._state in (RailState.IDLE, RailState.MOVING), RailState.UNHOMED
+        if was_homed:
+            self._poll()
+            if self._reported_state() == "Idle":
+                self._halt("it was reset or emergency-stopped while at rest")
+        self._fail("the controller restarted and lost its position; check its power")
 
     def _note(self, report: Report) -> None:
         self._report, self._reported_at = report, time.monotonic()

@@ -73,7 +73,7 @@ class SerialHead(Head):
     def aim(self, aim: Aim) -> None:
         mount = self._mount
         if not aim.is_in_range:
-            self._fail("pan must be from -180 to 180 degrees, and tilt from -90 to 180")
+            self._fail("pan must be from -180 to 360 degrees, and tilt from -90 to 180")
         self._send_aim(
             mount.pan_zero_deg + mount.pan_sign * aim.pan_deg,
             mount.tilt_zero_deg + mount.tilt_sign * aim.tilt_deg,

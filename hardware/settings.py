@@ -11,7 +11,7 @@ Address = Annotated[str, Field(pattern=r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0
 Baud = Annotated[int, Field(ge=300, le=1_000_000)]
 # Kept well under the time after which the supervisor takes a station for hung.
 Timeout = Annotated[float, Field(gt=0, le=15)]
-PanDegrees = Annotated[float, Field(ge=-180, le=180)]
+PanDegrees = Annotated[float, Field(ge=-180, le=360)]
 TiltDegrees = Annotated[float, Field(ge=-90, le=180)]
 # Higher numbers flip the head, or start menus and self-tests.
 MAX_PRESET = 32
@@ -53,6 +53,14 @@ class FileCameraSettings(DeviceSettings):
     driver: Literal["file"] = "file"
     path: Path
     loop: bool = False
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _is_no_url(cls, path: object) -> object:
+        # As a path it would lose a slash, and its password would then not be known for one.
+        if "://" in str(path):
+            raise ValueError('this is a URL; for a network camera write driver = "rtsp" and url = "..."')
+        return path
 
 
 class UsbCameraSettings(DeviceSettings):

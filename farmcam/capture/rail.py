@@ -148,7 +148,8 @@ class RailRun(StationRun):
         if give_up() or not self._may_move:
             return
         rail, speed_m_s, start_m = self._devices.rail, self._station.rail.speed_m_s, self._position_m
-        every_nth, stall = EveryNth(self._station.every_nth_frame), StallWatch(self._station.stall_m)
+        every_nth = EveryNth(self._station.every_nth_frame)
+        stall = StallWatch(self._station.stall_m if self._station.can_stall else 0)
         self._command(lambda: rail.move_to(target_m, speed_m_s))
         while not give_up():
             frame = self._grab()

@@ -57,7 +57,7 @@ def aim_head(
         station.head.tilt_deg if tilt_deg is None else tilt_deg,
     )
     if not aim.is_in_range:
-        raise FarmcamError("--pan must be from -180 to 180, and --tilt from -90 to 180 (90 is straight down)")
+        raise FarmcamError("--pan must be from -180 to 360, and --tilt from -90 to 180 (90 is straight down)")
     head = head_for(station.head)
     with _in_hand(home, name) as wait, head:
         if has_angles:

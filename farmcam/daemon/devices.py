@@ -50,8 +50,12 @@ def _camera(
     station: RailStation | FixedStation, base: Path, rail: Rail | None = None, rail_length_m: float = 0.0
 ) -> Camera:
     if isinstance(station.camera, kinds.SimCameraSettings):
+        from farmcam.hardware.grbl import GrblRail
         from farmcam.sim.devices import make_camera
+        from farmcam.sim.emulators.shadow import RailShadow
 
+        if isinstance(rail, GrblRail):
+            rail = RailShadow(rail)
         return make_camera(station.camera, station.view, rail, rail_length_m)
     return drivers.make_camera(station.camera, base)
 

@@ -74,6 +74,11 @@ class RailStation(AnyStation):
         return self.stretches or (Stretch(from_m=0, to_m=self.rail.length_m),)
 
     @property
+    def can_stall(self) -> bool:
+        """A simulated rail carries no real camera, whose picture therefore says nothing about it."""
+        return self.rail.driver != "sim" or self.camera.driver == "sim"
+
+    @property
     def watched_pens(self) -> tuple[str, ...]:
         return self.pens or tuple(dict.fromkeys(stretch.pen for stretch in self.stretches if stretch.pen))
 

@@ -120,6 +120,15 @@ def test_neither_darkness_nor_a_small_step_is_a_stall(home, extra):
     assert rig.run()[0].frames() and paused(home, "a") is None
 
 
+def test_a_real_camera_that_a_simulated_rail_cannot_move_is_no_stall(home):
+    rig = Rig(home, for_s=10)
+    rig.station = station(
+        RAIL.replace('camera = { driver = "sim" }', 'camera = { driver = "usb", device = "a" }')
+    )
+    rig.camera.scene = lambda _: picture()
+    assert len(rig.run()[0].frames()) >= 7 and paused(home, "a") is None
+
+
 def test_a_safety_stop_is_never_recovered_from(home):
     rig = Rig(home, for_s=600)
     rig.clock.when(10, lambda: setattr(rig.rail, "error", SafetyStop("a hard limit was hit")))

@@ -17,7 +17,7 @@ from farmcam.errors import FarmcamError
 from farmcam.hardware.contracts import Aim, SafetyStop
 from farmcam.home import Home
 from farmcam.sim.emulators.grbl import GrblEmulator
-from farmcam.sim.emulators.heads import ViscaEmulator
+from farmcam.sim.emulators.heads import PelcoDEmulator, ViscaEmulator
 from tests.hardware.support import until
 
 COMMAND = [sys.executable, "-m", "farmcam"]
@@ -132,7 +132,7 @@ def test_aim_moves_the_head_alone_and_stores_presets(home):
 @pytest.mark.parametrize(
     ("attempt", "said"),
     [
-        (lambda home: aim_head(home, "rail", 200, 0, None, None), "--pan"),
+        (lambda home: aim_head(home, "rail", 361, 0, None, None), "--pan"),
         (lambda home: aim_head(home, "rail", 0, float("nan"), None, None), "--tilt"),
         (lambda home: aim_head(home, "rail", 0, 0, 1, None), "not both"),
         (lambda home: aim_head(home, "rail", 0, 0, None, 33), "presets"),
@@ -169,3 +169,29 @@ def test_a_pause_stops_a_jog_and_a_safety_stop_pauses_the_station(home):
         with pytest.raises(SafetyStop):
             next(jog_rail(home, "rail", [], None))
     assert paused(home, "rail").for_safety
+
+
+def test_pausing_again_stops_the_jog_of_a_paused_station_and_keeps_the_reason(farmcam, home):
+    pause(home, "rail", "it hit a limit", for_safety=True)
+    command = [*COMMAND, "jog", "rail", "--to", "1", "--speed", "0.005", "--home", home.root]
+    with GrblEmulator(home.root / "rail") as rail, subprocess.Popen(command, stdout=subprocess.PIPE) as jog:
+        try:
+            until(lambda: rail.state == "Jog")
+            farmcam("pause", "rail", "--home", home.root)
+            assert not rail.is_moving and jog.wait(30) == 1
+        finally:
+            jog.terminate()
+    assert (paused(home, "rail").reason, paused(home, "rail").for_safety) == ("it hit a limit", True)
+
+
+def test_aim_gives_its_angles_to_a_head_that_never_answers(farmcam, tmp_path):
+    with PelcoDEmulator(tmp_path / "head", answers=False) as head:
+        (tmp_path / "farmcam.toml").write_text(f"""
+            [stations.rail]
+            kind = "rail"
+            camera = {{ driver = "sim" }}
+            rail = {{ driver = "sim" }}
+            head = {{ driver = "pelco-d", port = "{head.port}", pan_deg = 270, settle_s = 0 }}
+        """)
+        farmcam("aim", "rail", "--pan", 299.99, "--tilt", -10, "--home", tmp_path)
+        until(lambda: bytes.fromhex("FF 01 00 4B 75 2F F0 FF 01 00 4D 88 B8 8E") in head.heard)

@@ -125,6 +125,15 @@ def test_no_recovery_from_a_safety_stop(controller, moving, event, cause):
     assert sent_no_recovery(controller)
 
 
+def test_an_emergency_stop_between_two_moves_is_not_taken_for_a_power_cut(controller):
+    with driver(controller) as rail:
+        homed(rail)
+        controller.press_reset()
+        with pytest.raises(SafetyStop, match="emergency-stopped"):
+            poll_for_ever(rail.status)
+    assert sent_no_recovery(controller)
+
+
 @pytest.mark.parametrize("pins", ["X", "R", "D", "H"])
 def test_it_will_not_open_while_a_safety_input_is_active(controller, pins):
     controller.pins = pins
@@ -200,7 +209,7 @@ def test_a_restart_means_homing_again(controller, moving):
     controller.cut_power()
     with pytest.raises(DeviceError) as caught:
         poll_for_ever(moving.status)
-    assert "restarted" in str(caught.value)
+    assert "restarted" in str(caught.value) and not isinstance(caught.value, SafetyStop)
     with pytest.raises(DeviceError, match="unhomed"):
         moving.move_to(0.5, 1)
 

@@ -14,6 +14,7 @@ from farmcam.hardware.settings import BeamsSettings, CameraSettings, DepthCamera
         (DepthCameraSettings, {"driver": "helios", "depth_address": "x", "colour_address": "y"}, "address"),
         (CameraSettings, {"driver": "rtsp", "url": "http://admin:s3cret@cam/"}, "rtsp://"),
         (CameraSettings, {"driver": "rtsp", "url": "rtsp://admin:s3cret/x@cam/"}, "percent-encoding"),
+        (CameraSettings, {"driver": "file", "path": "rtsp://admin:s3cret@cam/"}, "is a URL"),
     ],
 )
 def test_bad_settings_are_refused_without_quoting_a_password(kind, table, problem):

@@ -70,7 +70,7 @@ def doctor(
 def aim(
     station: StationArgument,
     pan: Annotated[
-        float | None, typer.Option(metavar="DEG", help="-180 to 180, positive to the right.")
+        float | None, typer.Option(metavar="DEG", help="-180 to 360, positive to the right.")
     ] = None,
     tilt: Annotated[float | None, typer.Option(metavar="DEG", help="0 is level, 90 straight down.")] = None,
     preset: Annotated[int | None, typer.Option(metavar="N", help="Go to a stored aim instead.")] = None,

@@ -43,8 +43,9 @@ def pause(
 
     farm = chosen_home(home)
     require_station(farm, station)
-    if pauses.paused(farm, station) is None:
-        pauses.pause(farm, station, reason)
+    # Written again if it is paused already, since only a new pause stops a jog. The first reason stands.
+    held = pauses.paused(farm, station) or pauses.Pause(reason=reason)
+    pauses.pause(farm, station, held.reason, for_safety=held.for_safety)
     deadline_s = time.monotonic() + _FREED_WITHIN_S
     while station_is_busy(farm, station):
         if time.monotonic() > deadline_s:
