@@ -26,6 +26,8 @@ _STAMPED = {"mov", "matroska", "mpegts"}
 # How far short of its stated length a whole file may end: sound can outlast the picture.
 _SLACK_S = 1.0
 _USUAL_FPS = 25.0
+# FFmpeg would draw a text file's letters, and call that a video.
+_TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
 
 
 class VideoError(FarmcamError):
@@ -206,6 +208,8 @@ class VideoFile:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise VideoError(f"{self.path}: holds no video that can be decoded")
                 stream = container.streams.video[0]
+                if stream.codec_context.name in _TEXT_CODECS:
+                    raise VideoError(f"{self.path}: not a video file")
                 decode_in_parallel(stream)
                 yield container, stream
         except OSError as error:

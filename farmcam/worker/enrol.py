@@ -18,7 +18,7 @@ from farmcam.store.errors import DatabaseUnavailable
 from farmcam.store.gallery import add_photo, ensure_coat
 from farmcam.store.schema import PhotoSource
 from farmcam.worker.lone_photos import LonePhoto, look_at
-from farmcam.worker.photo_files import is_litter, photos_under
+from farmcam.worker.photo_files import is_folder, is_litter, photos_under
 from farmcam.worker.recogniser import Models
 
 # A second cow this prominent beside the first could as well be the one meant.
@@ -47,7 +47,10 @@ def cow_folders(folder: Path) -> list[Path]:
         raise FarmcamError(f"{folder}: not a folder; give one that has a subfolder of photos for each cow")
     entries = [path for path in folder.iterdir() if not is_litter(path.name)]
     # A link that leads nowhere is kept, so that it is reported.
-    if found := [path for path in entries if path.is_dir() or not (path.exists() or is_photo_name(path))]:
+    found = [
+        path for path in entries if is_folder(path) or not (os.access(path, os.F_OK) or is_photo_name(path))
+    ]
+    if found:
         return sorted(found, key=natural_order)
     raise FarmcamError(f"{folder}: holds no cow; put each cow's photos in a subfolder named by her tag")
 

@@ -19,7 +19,7 @@ from farmcam.store.database import Database
 from farmcam.store.schema import coats
 from farmcam.store.views import herd
 from farmcam.worker.lone_photos import LonePhoto, look_at
-from farmcam.worker.photo_files import photos_under
+from farmcam.worker.photo_files import is_folder, photos_under
 from farmcam.worker.recogniser import COAT_VIEWS, Galleries, Models
 
 Row = dict[str, Any]
@@ -37,17 +37,19 @@ def photo_groups(paths: Iterable[str]) -> Iterator[tuple[str, list[str]] | Farmc
     """Each folder with its photos. Files named one by one go with their neighbours in the same folder."""
     loose: list[str] = []
     for path in [*paths, None]:
-        is_folder = path is not None and Path(path).is_dir()
-        if loose and (path is None or is_folder or Path(path).parent != Path(loose[0]).parent):
+        is_whole = path is not None and is_folder(path)
+        if loose and (path is None or is_whole or Path(path).parent != Path(loose[0]).parent):
             yield str(Path(loose[0]).parent), loose
             loose = []
-        if path is not None and not is_folder:
+        if path is not None and not is_whole:
             loose.append(path)
         elif path is not None:
-            try:
-                yield from photos_under(path).items() or [FarmcamError(f"{path}: holds no photo")]
-            except OSError as error:
-                yield FarmcamError(f"{error.filename}: {error.strerror}")
+            errors: list[OSError] = []
+            found = photos_under(path, errors.append)
+            yield from (FarmcamError(f"{error.filename}: {error.strerror}") for error in errors)
+            yield from found.items()
+            if not found and not errors:
+                yield FarmcamError(f"{path}: holds no photo")
 
 
 class Identifier:

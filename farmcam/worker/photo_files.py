@@ -1,7 +1,7 @@
 """Finding the photos and videos under the paths that a user gave."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from farmcam.pictures import is_photo_name, natural_order
@@ -10,8 +10,11 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".asf"}
     | {".flv", ".3gp", ".dav", ".mjpeg", ".mjpg", ".h264", ".264", ".h265", ".hevc"}
 )
-# What a Synology disk and a Mac's zip file leave beside the photos.
-_LITTER = frozenset({"@eaDir", "__MACOSX"})
+# What a Synology disk, a Mac's zip file, and a disk formatted by Linux or Windows leave beside the photos.
+_LITTER = frozenset({"@eaDir", "__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"})
+
+Unreadable = Callable[[OSError], None]
+"""Is told of each folder that cannot be listed. Unless it raises, the other folders go through."""
 
 
 def is_litter(name: str) -> bool:
@@ -22,14 +25,19 @@ def is_video_name(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def folders_under(top: str) -> Iterator[tuple[str, list[str]]]:
+def is_folder(path: str | Path) -> bool:
+    """False, where `Path.is_dir` would raise, for what cannot be reached. Reading it then says why."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def refuse(error: OSError) -> None:
+    raise error
+
+
+def folders_under(top: str, unreadable: Unreadable = refuse) -> Iterator[tuple[str, list[str]]]:
     """Each folder with its files, in natural order, spelt as `top` was typed. Links are followed once."""
     seen = set()
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
+    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=True):
         if (real := Path(folder).resolve()) in seen:
             subfolders.clear()
             continue
@@ -38,10 +46,11 @@ def folders_under(top: str) -> Iterator[tuple[str, list[str]]]:
         yield folder, [os.path.join(folder, name) for name in _in_order(names)]  # noqa: PTH118
 
 
-def photos_under(top: str) -> dict[str, list[str]]:
+def photos_under(top: str, unreadable: Unreadable = refuse) -> dict[str, list[str]]:
     """The photos by folder, leaving out folders that have none."""
     found = {
-        folder: [one for one in files if is_photo_name(Path(one))] for folder, files in folders_under(top)
+        folder: [one for one in files if is_photo_name(Path(one))]
+        for folder, files in folders_under(top, unreadable)
     }
     return {folder: photos for folder, photos in found.items() if photos}
 

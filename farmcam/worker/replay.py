@@ -24,7 +24,7 @@ from farmcam.recognition.quality import CameraView
 from farmcam.store.database import Database
 from farmcam.store.results import is_recorded
 from farmcam.store.schema import captures, sightings
-from farmcam.worker.photo_files import folders_under, is_video_name
+from farmcam.worker.photo_files import Unreadable, folders_under, is_folder, is_video_name, refuse
 from farmcam.worker.recogniser import Models
 from farmcam.worker.worker import Worker, worker_lock
 
@@ -52,15 +52,18 @@ class Options:
     detector: str | None = None
 
 
-def footage_in(path: str) -> list[Footage]:
-    if not Path(path).is_dir():
+def footage_in(path: str, unreadable: Unreadable = refuse) -> list[Footage]:
+    if not is_folder(path):
         return [Footage(path, (path,) if is_photo_name(Path(path)) else ())]
     found = []
-    for folder, files in folders_under(path):
+    errors: list[OSError] = []
+    for folder, files in folders_under(path, errors.append):
         if photos := tuple(file for file in files if is_photo_name(Path(file))):
             found.append(Footage(folder, photos))
         found += [Footage(file) for file in files if is_video_name(Path(file))]
-    if not found:
+    for error in errors:
+        unreadable(error)
+    if not found and not errors:
         raise FarmcamError(f"{path}: holds no video or photo")
     return found
 

@@ -19,9 +19,13 @@ class FileCamera(Camera):
         self._path = path
         self._loop = loop
         self._frames: Generator[Frame] | None = None
+        self._damage: tuple[tuple[int, int] | None, str] | None = None
 
     def open(self) -> None:
         self.close()
+        # Each new try would show the cows before the damage again.
+        if self._damage and self._damage[0] == self._version() and not self._loop:
+            raise DeviceError(self._damage[1])
         try:
             self._frames = self._play(VideoFile(self._path))
         except FarmcamError as error:
@@ -40,7 +44,15 @@ class FileCamera(Camera):
         except StopIteration:
             raise EndOfFootage(f"{self._path}: played to its end") from None
         except FarmcamError as error:
+            self._damage = self._version(), str(error)
             raise DeviceError(str(error)) from None
+
+    def _version(self) -> tuple[int, int] | None:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
 
     def _play(self, video: VideoFile) -> Generator[Frame]:
         number, due = 0, 0.0

@@ -32,6 +32,19 @@ def test_a_file_plays_every_frame_at_its_own_pace_and_ends_or_loops(tmp_path):
     assert (last.number, number_in(last.bgr())) == (7, 1)
 
 
+def test_a_truncated_file_is_not_played_again_until_it_is_replaced(tmp_path):
+    path = write_video(tmp_path / "cut.avi", 30, "mjpeg", fps=500)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 2 // 3])
+    with make_camera(FileCameraSettings(path=path), tmp_path) as camera:
+        for attempt in (lambda: poll_for_ever(camera.grab), camera.open):
+            with pytest.raises(DeviceError, match="truncated"):
+                attempt()
+        path.write_bytes(whole)
+        camera.open()
+        assert camera.grab().number == 0
+
+
 @pytest.mark.parametrize(
     "settings", [FileCameraSettings(path="/gone.mp4"), UsbCameraSettings(device="/gone.mp4")]
 )

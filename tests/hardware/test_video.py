@@ -69,3 +69,9 @@ def test_what_is_not_a_video_is_refused_by_name(tmp_path, content):
         path.mkdir() if content == "folder" else os.mkfifo(path)
     with pytest.raises(VideoError, match=r"clip\.mp4: [^\n]+$"):
         list(VideoFile(path).frames())
+
+
+def test_a_text_file_is_not_a_video(tmp_path):
+    (tmp_path / "notes.txt").write_text("cows in the yard\n" * 200)
+    with pytest.raises(VideoError, match=r"notes\.txt: not a video"):
+        VideoFile(tmp_path / "notes.txt")

@@ -1,5 +1,7 @@
 """Enrol, identify, replay and reprocess, on painted cows."""
 
+import errno
+import os
 import threading
 from datetime import date
 
@@ -17,7 +19,7 @@ from farmcam.store.schema import cows, gallery_photos
 from farmcam.worker import process
 from farmcam.worker.annotate import Annotator
 from farmcam.worker.enrol import enrol_folder
-from farmcam.worker.identify import Identifier
+from farmcam.worker.identify import Identifier, photo_groups
 from farmcam.worker.process import drain
 from farmcam.worker.recogniser import Recogniser
 from farmcam.worker.replay import Options, Replayer, footage_in
@@ -89,6 +91,25 @@ def test_identify_names_a_cow_in_one_place_and_only_from_a_good_view(database, m
     answers = Identifier(database, models, "side", crops=False).each(files)
     found = [[(one["tag"], one["flaw"]) for one in answer.row["detections"]] for answer in answers]
     assert found == [[("1", None), (None, None)], [(None, "blurred")], [(None, None)], []]
+
+
+def test_a_folder_that_cannot_be_listed_holds_up_no_other(tmp_path, monkeypatch):
+    for name in ("a", "b", "c", "lost+found"):
+        put(tmp_path / name, cow=paint())
+    scandir = os.scandir
+
+    def guarded(path):  # Permissions alone would not stop root.
+        if os.fspath(path).endswith(("/b", "/lost+found")):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    good, complaints = [str(tmp_path / name) for name in "ac"], []
+    assert [one.source for one in footage_in(str(tmp_path), complaints.append)] == good
+    assert [error.filename for error in complaints] == [str(tmp_path / "b")]
+    error, *groups, (_, too_long) = photo_groups([str(tmp_path), "x" * 300])
+    assert str(error) == f"{tmp_path / 'b'}: Permission denied"
+    assert ([folder for folder, _ in groups], too_long) == (good, ["x" * 300])
 
 
 def test_annotated_pictures_never_replace_the_photos(tmp_path):

@@ -181,8 +181,8 @@ def replay(
         found = []
         for path in paths:
             try:
-                found += footage_in(path)
-            except (FarmcamError, OSError) as error:
+                found += footage_in(path, batch.complain)
+            except FarmcamError as error:
                 batch.complain(error)
         with (
             open_database(farm) as database,
