@@ -9,7 +9,7 @@ from pathlib import Path
 import farmcam
 from farmcam.daemon.new_home import create_home
 from farmcam.errors import FarmcamError
-from farmcam.files import write_durably
+from farmcam.files import names_in, write_durably
 from farmcam.home import Home
 
 USER = "farmcam"
@@ -37,6 +37,14 @@ def hidden_part(python: Path, home: Path) -> str | None:
             if path.is_relative_to(hidden):
                 return f"{path}: the service's sandbox hides {hidden}; {advice}"
     return None
+
+
+def refuse_foreign_folder(home: Path) -> None:
+    """The service's user takes over all that is in the home, which must not be a disk of other things."""
+    farm = Home(home)
+    is_ours = any(path.exists() for path in (farm.settings_file, farm.database_file))
+    if not is_ours and set(names_in(home)) - {"lost+found"}:
+        raise FarmcamError(f"{home}: holds other files; use a folder of its own, such as {home / USER}")
 
 
 def lay_down(root: Path, python: Path, home: Path) -> list[Path]:

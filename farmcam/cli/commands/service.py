@@ -35,6 +35,8 @@ def install(
         raise FarmcamError(problem)
     if root is None and os.geteuid() != 0:
         raise FarmcamError("installing the service needs root; run this with sudo")
+    if root is None:
+        installing.refuse_foreign_folder(home)
     for path in installing.lay_down((root or Path("/")).absolute(), python, home):
         print(path)
     if root is None:
