@@ -25,6 +25,7 @@ from farmcam.store.queries import (
     Sighting,
     SightingFilter,
     find_sightings,
+    last_sighting,
     recorded_stations,
     summarise_cows,
 )
@@ -81,8 +82,10 @@ class Farm:
         return self._stream(self.choose(cow, since, until, station, unknown), newest_first, limit)
 
     def last_seen(self, cow: str) -> Sighting | None:
-        sightings = list(self.sightings(cow, newest_first=True, limit=1))
-        return sightings[0] if sightings else None
+        """Her latest sighting whose time can be believed, else her latest."""
+        cow_ids = self.choose(cow).cow_ids or ()
+        with self.read() as connection:
+            return last_sighting(connection, cow_ids)
 
     def cows(
         self, cow: str | None = None, *, since: When | None = None, gone: bool = False

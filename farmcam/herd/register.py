@@ -1,6 +1,5 @@
 """The herd list in the database: listing it, and changing one cow's pen, dry period or tag."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -12,6 +11,8 @@ import sqlalchemy as sa
 from farmcam.errors import FarmcamError
 from farmcam.herd.periods import DAY, Period, with_dry_offs, with_moves
 from farmcam.store.cows import Cow, add_tag, checked_tag, find_cows
+from farmcam.store.moves import UNTOLD_VIEW
+from farmcam.store.queries import tag_order
 from farmcam.store.schema import coats, dry_periods, pen_stays, tags
 from farmcam.store.views import herd
 
@@ -22,11 +23,6 @@ LIST_KEYS = (
 )
 
 
-def tag_order(tag: str | None) -> tuple[bool, str]:
-    """Sorts 9 before 10, and unnamed cows last."""
-    return tag is None, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), tag or "")
-
-
 def list_herd(connection: sa.Connection, today: date, everyone: bool = False) -> list[dict[str, Any]]:
     """The tagged cows in tag order, with `LIST_KEYS`. Those who have left only if `everyone`."""
     cows = [Cow(*row) for row in connection.execute(herd.select().order_by(herd.c.cow_id))]
@@ -35,7 +31,7 @@ def list_herd(connection: sa.Connection, today: date, everyone: bool = False) ->
     eids = {row.cow_id: row.tag for row in connection.execute(electronic.order_by(tags.c.id))}
     views = defaultdict(list)
     in_use = sa.select(coats.c.cow_id, coats.c.view).where(coats.c.retired_at.is_(None))
-    for cow_id, view in connection.execute(in_use.order_by(coats.c.view)):
+    for cow_id, view in connection.execute(in_use.where(coats.c.view != UNTOLD_VIEW).order_by(coats.c.view)):
         views[cow_id].append(view)
     rows = []
     for cow in sorted(cows, key=lambda cow: tag_order(cow.tag)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from farmcam.store.cows import Cow
 from farmcam.store.errors import NotFound
 from farmcam.store.queries import (
+    COUNT_NONE,
     CowSummary,
     Sighting,
     SightingFilter,
@@ -34,7 +35,6 @@ Row = sa.Row[*tuple[Any, ...]]
 PASSES_SEARCHED = 250
 # The newest unknown sightings, among which the unsure ones are found.
 UNKNOWNS_SEARCHED = 2000
-_COUNT_NONE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -182,12 +182,12 @@ def added_a_tag(connection: sa.Connection, correction_id: int) -> bool:
 
 def last_sightings(connection: sa.Connection, cow_ids: Collection[int]) -> dict[int, CowSummary]:
     """For those of the cows who have been seen. Nothing is counted."""
-    found = summarise_cows(connection, cow_ids=cow_ids, count_since=_COUNT_NONE)
+    found = summarise_cows(connection, cow_ids=cow_ids, count_since=COUNT_NONE)
     return {cow.cow_id: cow for cow in found if cow.last_seen}
 
 
 def herd_last_seen(connection: sa.Connection, day: date) -> list[CowSummary]:
-    return summarise_cows(connection, present_on=day, count_since=_COUNT_NONE)
+    return summarise_cows(connection, present_on=day, count_since=COUNT_NONE)
 
 
 def newest_gallery_photos(connection: sa.Connection, cow_ids: Collection[int]) -> dict[int, int]:

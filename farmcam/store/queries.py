@@ -1,12 +1,16 @@
 """The two questions that everything asks: which sightings, and where was each cow last?"""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 from farmcam.store.plain import ROWS_PER_FETCH as ROWS_PER_FETCH
 from farmcam.store.plain import Reader, Rows, fetch, listed
+
+# As `count_since`, for those who want only the last sighting.
+COUNT_NONE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class Sighting(NamedTuple):
@@ -111,21 +115,26 @@ def summarise_cows(
     present_on: date | None = None,
     count_since: datetime | None = None,
 ) -> list[CowSummary]:
-    """Cows by tag, the unnamed last. Counting all of history reads a whole index; `count_since` does not."""
+    """Cows by tag, the unnamed last. Counting all of history reads a whole index; `count_since` does not.
+
+    A sighting whose time cannot be believed is her last only if she has no other.
+    """
     values = {"day": present_on, "since": count_since}
     wanted = "TRUE" if cow_ids is None else f"cow_id IN ({listed(cow_ids)})"
     if present_on is not None:
         wanted += " AND (left_on IS NULL OR left_on >= :day)"
     recent = "" if count_since is None else "AND n.started_at >= :since"
+    latest = "(SELECT l.id FROM sightings l WHERE l.coat_id = c.id {} ORDER BY l.started_at DESC LIMIT 1)"
     by_coat = f"""
-        SELECT c.cow_id, s.started_at, s.station, s.rail_position_m, s.photo, s.id,
+        SELECT c.cow_id, s.dated AND NOT s.clock_suspect,
+            s.started_at, s.station, s.rail_position_m, s.photo, s.id,
             (SELECT count(*) FROM sightings n WHERE n.coat_id = c.id {recent})
         FROM coats c JOIN sightings s
-            ON s.id = (SELECT l.id FROM sightings l WHERE l.coat_id = c.id ORDER BY l.started_at DESC LIMIT 1)
+            ON s.id = coalesce({latest.format("AND l.dated AND NOT l.clock_suspect")}, {latest.format("")})
         WHERE c.cow_id IN (SELECT cow_id FROM herd WHERE {wanted})"""
     last: dict[int, Sequence[Any]] = {}
     counts: dict[int, int] = {}
-    for cow_id, *seen, count in sorted(fetch(connection, by_coat, values), key=lambda row: row[1]):
+    for cow_id, _, *seen, count in sorted(fetch(connection, by_coat, values), key=lambda row: row[1:3]):
         last[cow_id], counts[cow_id] = seen, counts.get(cow_id, 0) + count
     facts = f"SELECT cow_id, tag, name, pen, born_on, left_on FROM herd WHERE {wanted}"
     summaries = [
@@ -135,11 +144,19 @@ def summarise_cows(
     return sorted(summaries, key=lambda cow: (tag_order(cow.tag), cow.cow_id))
 
 
-def tag_order(tag: str | None) -> tuple[int, int, str]:
-    """Numbers by value, then other tags, then the unnamed."""
-    if tag is None:
-        return 2, 0, ""
-    return (0, int(tag), tag) if tag.isdecimal() else (1, 0, tag.casefold())
+def last_sighting(connection: Reader, cow_ids: Collection[int]) -> Sighting | None:
+    """The latest of these cows' last sightings, as `summarise_cows` chooses them."""
+    cows = summarise_cows(connection, cow_ids=cow_ids, count_since=COUNT_NONE)
+    ids = listed([cow.last_sighting_id for cow in cows if cow.last_sighting_id])
+    query = f"""SELECT {", ".join(Sighting._fields)} FROM cow_sightings WHERE id IN ({ids})
+        ORDER BY dated AND NOT clock_suspect, started_at"""
+    rows = list(fetch(connection, query))
+    return Sighting._make(rows[-1]) if rows else None
+
+
+def tag_order(tag: str | None) -> tuple[bool, str]:
+    """Sorts 9 before 10, A9 before A10, and the unnamed last."""
+    return tag is None, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), (tag or "").casefold())
 
 
 def recorded_stations(connection: Reader) -> list[str]:

@@ -6,7 +6,13 @@ from farmcam.errors import FarmcamError
 from farmcam.store.cows import add_cow, add_tag, ensure_cow
 from farmcam.store.gallery import ensure_coat
 from farmcam.store.lookup import AmbiguousTag, find_cows, one_cow
-from farmcam.store.queries import SightingFilter, find_sightings, recorded_stations, summarise_cows
+from farmcam.store.queries import (
+    SightingFilter,
+    find_sightings,
+    last_sighting,
+    recorded_stations,
+    summarise_cows,
+)
 from farmcam.store.results import record_capture
 from farmcam.store.schema import cows
 from tests.store.farm import MORNING, capture, enrol, row, see, sighting
@@ -99,3 +105,19 @@ def test_filters_and_each_cows_summary(database):
     assert (never.tag, never.born_on, never.last_seen, never.sightings) == ("9", date(2022, 2, 2), None, 0)
     assert (seen.last_seen, seen.station, seen.rail_position_m) == (MORNING + DAY, "rail", 12.5)
     assert (seen.sightings, lately.sightings) == (2, 1)
+
+
+def test_a_time_that_cannot_be_believed_is_her_last_only_if_she_has_no_other(database):
+    cow, flank = enrol(database, "A10")
+    other, others_flank = enrol(database, "a9")
+    with database.write() as connection:
+        back = ensure_coat(connection, cow, "back")
+    believed = see(database, flank)
+    record_capture(database, capture(sighting(flank, MORNING + 3000 * DAY), clock_suspect=True))
+    record_capture(database, capture(sighting(back, MORNING + DAY, view="back"), dated=False))
+    record_capture(database, capture(sighting(others_flank, MORNING + DAY), dated=False))
+    with database.read() as connection:
+        summaries = [(one.tag, one.last_sighting_id, one.sightings) for one in summarise_cows(connection)]
+        assert summaries == [("a9", 4, 1), ("A10", believed, 3)]
+        assert [last_sighting(connection, ids).id for ids in ([cow], [other], [cow, other])] == [1, 4, 1]
+        assert last_sighting(connection, []) is None

@@ -9,8 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from farmcam.herd.attendance.records import Ints, Mask
-from farmcam.herd.register import tag_order
-from farmcam.store.schema import PairKind, coat_pairs, coats, dry_periods, pen_stays
+from farmcam.store.queries import tag_order
+from farmcam.store.schema import PairKind, coat_pairs, coats, dry_periods, pen_stays, sightings
+from farmcam.store.schema import cows as all_cows
 from farmcam.store.views import herd
 
 NOBODY = -1
@@ -39,15 +40,18 @@ class Roll:
         self._since = np.array([(cow.arrived_on or cow.born_on or date.min).toordinal() for cow in cows], int)
         # On the day that she leaves, nobody knows which windows she should still have come to.
         self._until = np.array([(cow.left_on or date.max).toordinal() - 1 for cow in cows], int)
+        self._first_seen_s = self._first_seen(connection)
         self._stays = self._periods(connection, pen_stays, first, last)
         self._dry = self._periods(connection, dry_periods, first, last)
 
         wanted_of_coats = (coats.c.id, coats.c.cow_id, coats.c.view, coats.c.plain, coats.c.created_at)
         rows = connection.execute(sa.select(*wanted_of_coats, coats.c.retired_at.is_(None))).all()
-        rows = [row for row in rows if row[1] in self.index]
+        # Housekeeping merges unnamed cows with no correction, so a kept record can still hold their coats.
+        heirs = self._heirs(connection)
+        rows = [row for row in rows if row[1] in heirs]
         self._owner = np.full(max((row[0] for row in rows), default=0) + 2, NOBODY)
-        self._owner[[row[0] for row in rows]] = [self.index[row[1]] for row in rows]
-        in_use = [row for row in rows if row[5]]
+        self._owner[[row[0] for row in rows]] = [heirs[row[1]] for row in rows]
+        in_use = [row for row in rows if row[5] and row[1] in self.index]
         self._coat_owner = np.array([self.index[row[1]] for row in in_use], int)
         self._coat_view = np.array([row[2] for row in in_use], str)
         self._coat_plain = np.array([row[3] for row in in_use], bool)
@@ -61,7 +65,17 @@ class Roll:
             for one, other in connection.execute(pairs.where(coat_pairs.c.kind == PairKind.LOOKALIKE))
             if one in views and other in views and self._owner[one] != self._owner[other]
         ]
-        self._facts = (first, last, cows, rows, self._stays, self._dry, self._alike)
+        self._facts = (
+            first,
+            last,
+            cows,
+            rows,
+            heirs,
+            self._first_seen_s,
+            self._stays,
+            self._dry,
+            self._alike,
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Roll) and self._facts == other._facts
@@ -81,6 +95,12 @@ class Roll:
             pen_of = {cow: stay.pen for cow, start, end, stay in self._stays if start <= day <= end}
             expected[[cow for cow, pen in pen_of.items() if pen.casefold() not in watched]] = False
         return expected
+
+    def met_by(self, moment: datetime) -> Mask:
+        """The unnamed cows whom a camera had seen by then."""
+        met = np.zeros(self.size, bool)
+        met[[cow for cow, first_s in self._first_seen_s.items() if first_s <= moment.timestamp()]] = True
+        return met
 
     def days_dry(self, day: date) -> Ints:
         """How long each cow has been dry, counting this day; 0 if she is not."""
@@ -110,6 +130,23 @@ class Roll:
                 groups.update(dict.fromkeys(group, group))
         lookalikes = [sorted(group) for cow, group in sorted(groups.items()) if cow == min(group)]
         return Enrolment(enrolled, enrolled & ~patterned, lookalikes)
+
+    def _first_seen(self, connection: sa.Connection) -> dict[int, float]:
+        """Of each unnamed cow who has a sighting."""
+        unnamed = [cow_id for cow_id, tag in zip(self.ids, self.tags, strict=True) if tag is None]
+        earliest = sa.select(sa.func.min(sightings.c.started_at)).where(sightings.c.coat_id == coats.c.id)
+        query = sa.select(coats.c.cow_id, sa.func.min(earliest.scalar_subquery()))
+        rows = connection.execute(query.where(coats.c.cow_id.in_(unnamed)).group_by(coats.c.cow_id))
+        return {self.index[cow_id]: at.timestamp() for cow_id, at in rows if at}
+
+    def _heirs(self, connection: sa.Connection) -> dict[int, int]:
+        """`index`, and for each cow who was merged away, the entry of the cow that she became."""
+        merged = sa.select(all_cows.c.id, all_cows.c.merged_into).where(all_cows.c.merged_into.is_not(None))
+        into = {row.id: row.merged_into for row in connection.execute(merged)}
+        heirs = dict(self.index)
+        while found := [cow_id for cow_id in into if into[cow_id] in heirs]:
+            heirs |= {cow_id: heirs[into.pop(cow_id)] for cow_id in found}
+        return heirs
 
     def _periods(
         self, connection: sa.Connection, table: sa.Table, first: date, last: date

@@ -16,7 +16,7 @@ from farmcam.store.errors import NotFound
 from farmcam.store.gallery import photos_of
 from farmcam.store.pairs import plain_cows, standing_pairs
 from farmcam.store.photos import photo_path
-from farmcam.store.queries import SightingFilter
+from farmcam.store.queries import SightingFilter, last_sighting
 from farmcam.store.schema import PairKind
 from farmcam.times import day_span
 from farmcam.web.addresses import go_back
@@ -51,6 +51,7 @@ def cow_page(request: Request, farm: TheFarm, cow_id: PathId, done: int | None =
         pairs = standing_pairs(connection, PairKind.LOOKALIKE, today, cow_id)
         reads = agreements(connection, cow_id=cow_id, between=(now - timedelta(AGREEMENT_DAYS), now))
         facts = {
+            "last_seen": last_sighting(connection, [cow_id]),
             "worn": [tag for tag in browse.tags_of(connection, cow_id) if tag.tag != cow.tag],
             "gallery": photos_of(connection, cow_id),
             "lookalikes": [pair.other if pair.cow == cow else pair.cow for pair in pairs],
