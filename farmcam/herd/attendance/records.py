@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from farmcam.herd.attendance.windows import Window, windows_of
 from farmcam.settings import Settings
-from farmcam.store.schema import captures, correction_changes, corrections, sightings
+from farmcam.store.schema import captures, correction_changes, corrections, outages, sightings, window_runs
 from farmcam.times import day_span
 
 DAYS_KEPT = 48
-# Corrections and new captures drop a day at once. This catches up with the grouping of unknown sightings.
+# Corrections, captures, runs and outages drop a day at once. This catches up with the grouping of unknowns.
 KEPT_FOR_S = 6 * 3600
 # A person or a bird is through the beams in well under a cow's time. An empty capture that lasts this
 # share of the usual passage may be a cow whom the detector missed, and counts as a head.
@@ -98,12 +98,22 @@ class RecordCache:
     def _drop_corrected(self, connection: sa.Connection) -> None:
         latest = connection.scalar(sa.select(sa.func.max(corrections.c.id))) or 0
         if self.days and latest != self.last_correction:
-            changes = correction_changes.c
+            changes, is_new = correction_changes.c, corrections.c.id > (self.last_correction or 0)
+            # An undo notes no changes of its own: they are those of the correction that it undid.
+            made = sa.select(sa.func.coalesce(corrections.c.undoes_id, corrections.c.id)).where(is_new)
             changed = sa.select(changes.row_id).where(
-                changes.correction_id > (self.last_correction or 0), changes.table_name + "" == "sightings"
+                changes.correction_id.in_(made), changes.table_name + "" == "sightings"
             )
             days = sa.select(sightings.c.farm_day).distinct().where(sightings.c.id.in_(changed))
-            for day in connection.scalars(days):
+            stale = set(connection.scalars(days))
+            # It also reopens guesses made since that correction.
+            undone = corrections.alias()
+            since = sa.select(sa.func.min(undone.c.made_at)).where(
+                is_new, undone.c.id == corrections.c.undoes_id
+            )
+            if undone_at := connection.scalar(since):
+                stale |= {day for day, kept in self.days.items() if kept.span[1] > undone_at}
+            for day in stale:
                 self.days.pop(day, None)
                 before = self.days.get(day - timedelta(days=1))
                 if before and before.span[1] > day_span(day, before.settings.zone)[0]:
@@ -118,7 +128,17 @@ def cache_for(database_name: str) -> RecordCache:
 
 
 _IN_SPAN = (captures.c.started_at >= sa.bindparam("start"), captures.c.started_at < sa.bindparam("end"))
-_STAMP = sa.select(sa.func.count(), sa.func.max(captures.c.recorded_at)).where(*_IN_SPAN)
+# A run's end and an outage can be recorded after the day's last capture.
+_STAMP = sa.select(
+    sa.func.count(),
+    sa.func.max(captures.c.recorded_at),
+    *(
+        sa.select(sa.func.count() + sa.func.count(table.c.ended_at) + sa.func.count(table.c[remark]))
+        .where(table.c.started_at >= sa.bindparam("start"), table.c.started_at < sa.bindparam("end"))
+        .scalar_subquery()
+        for table, remark in ((window_runs, "unreliable"), (outages, "detail"))
+    ),
+).where(*_IN_SPAN)
 _IN_WINDOW = (
     captures.c.station == sa.bindparam("station"),
     *_IN_SPAN,

@@ -63,8 +63,9 @@ class StationDay:
 def sitting_of(day: date, tally: Tally, roll: Roll) -> Sitting:
     window = tally.record.window
     enrolment = roll.enrolment(tally.views, tally.record.recorded_at)
-    # An unnamed cow exists in one view only; in the others she is some other entry.
-    expected = roll.expected(day, window.pens) & (roll.is_named | enrolment.enrolled)
+    # An unnamed cow exists in one view only, from her first sighting. Otherwise she is some other entry.
+    exists = roll.is_named | (enrolment.enrolled & roll.met_by(window.ended_at))
+    expected = roll.expected(day, window.pens) & exists
     distinct = enrolment.enrolled & ~enrolment.plain
     distinct[[cow for group in enrolment.lookalikes for cow in group]] = False
     days_dry = roll.days_dry(day) if window.kind == "lane" else np.zeros(roll.size, int)

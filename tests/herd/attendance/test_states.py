@@ -5,14 +5,14 @@ import pytest
 
 from farmcam.capture.manifest import Manifest
 from farmcam.capture.spool import Spool
-from farmcam.herd import register
-from farmcam.store.corrections import set_departure
+from farmcam.herd import register, upkeep
+from farmcam.store.corrections import name_sighting, set_departure, undo
 from farmcam.store.cows import add_cow, get_cow
 from farmcam.store.gallery import ensure_coat
 from farmcam.store.journal import Author
 from farmcam.store.results import record_capture
 from farmcam.store.schema import coat_pairs
-from farmcam.store.watching import record_outage
+from farmcam.store.watching import record_outage, record_window_run
 from tests.herd.attendance.barn import DAY, LANE, Barn, days_before, states
 from tests.store.farm import capture, sighting
 
@@ -130,6 +130,56 @@ def test_only_dated_footage_counts(sqlite):
         seen = sighting(barn.coats[tag, "left"], barn.at(12))
         record_capture(sqlite, capture(seen, station="replay", kind="replay", dated=dated))
     assert states(barn.report().windows[0]) == {"1": "seen", "2": "not seen"}
+
+
+def add_unnamed(barn, name):
+    """An unnamed cow, whom the barn's lists call `name`."""
+    with barn.database.write() as connection:
+        barn.ids[name] = add_cow(connection, "group")
+        barn.coats[name, "left"] = ensure_coat(connection, barn.ids[name], "left")
+    barn.tags.append(name)
+
+
+def test_an_unnamed_cow_is_not_missed_before_her_first_sighting(sqlite):
+    barn = Barn(sqlite, 1)
+    add_unnamed(barn, "new")
+    days = days_before(3)
+    for day, order in zip(days, (["1"], ["1", "new"], ["1"]), strict=True):
+        barn.milk(order, day)
+    hers = [states(barn.report(day).windows[0]).get(None) for day in days]
+    assert hers == [None, "seen", "not seen"]
+
+
+def test_a_finished_day_follows_a_correction_and_its_undo(sqlite):
+    barn = Barn(sqlite, 2)
+    barn.milk(["1"])
+    assert states(barn.report(hour=30).windows[0]) == {"1": "seen", "2": "not seen"}
+    with sqlite.write() as connection:
+        mistake = name_sighting(sqlite, connection, 1, "2", Author())
+    assert states(barn.report(hour=30).windows[0]) == {"1": "not seen", "2": "seen"}
+    with sqlite.write() as connection:
+        undo(connection, mistake.id, Author())
+    assert states(barn.report(hour=30).windows[0]) == {"1": "seen", "2": "not seen"}
+
+
+def test_a_finished_day_follows_an_unnamed_cow_whom_housekeeping_merges(sqlite):
+    barn = Barn(sqlite, 1)
+    add_unnamed(barn, "double")
+    barn.milk(["double"])
+    assert states(barn.report(hour=30).windows[0]) == {"1": "not seen", None: "seen"}
+    with sqlite.write() as connection:
+        assert upkeep._unmake(connection, *upkeep._unnamed(connection), barn.coats["1", "left"])
+    assert states(barn.report(hour=30).windows[0]) == {"1": "seen"}
+
+
+def test_a_finished_day_follows_a_run_and_an_outage_that_are_recorded_late(sqlite):
+    barn = Barn(sqlite, 2)
+    barn.milk(["1"], ended_at=None)
+    assert states(barn.report(hour=30).windows[0])["2"] == "camera was down"
+    record_window_run(sqlite, f"lane-{barn.at(8)}", "lane", barn.at(8), barn.at(9), kind="lane")
+    assert states(barn.report(hour=30).windows[0])["2"] == "not seen"
+    record_outage(sqlite, "late", "lane", barn.at(8.5), barn.at(8.6), cause="camera")
+    assert states(barn.report(hour=30).windows[0])["2"] == "camera was down"
 
 
 def test_from_the_command_line(sqlite, farmcam):
