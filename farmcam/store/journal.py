@@ -21,9 +21,13 @@ from farmcam.store.schema import (
     corrections,
     gallery_photos,
     metadata,
+    sightings,
 )
 from farmcam.store.unlearning import GUESSED_PHOTO as GUESSED_PHOTO
 from farmcam.store.unlearning import unlearn
+
+# A herd list rewrites these rows, and SQLite can then give a noted id to another cow's.
+_REWRITTEN = ("tags", "pen_stays", "dry_periods")
 
 
 class Kind(StrEnum):
@@ -115,6 +119,14 @@ class Entry:
         self.connection.execute(correction_changes.insert(), rows)
 
 
+def rows_that_held(table: sa.Table, **values: Any) -> sa.Select[int]:
+    """The rows where an `Entry.change` of just these columns, in this order, replaced these values."""
+    change = correction_changes.c
+    return sa.select(change.row_id).where(
+        change.table_name == table.name, change.earlier == json.dumps(values)
+    )
+
+
 def history(
     connection: sa.Connection,
     *,
@@ -166,16 +178,36 @@ def undo(connection: sa.Connection, correction_id: int, by: Author) -> Correctio
         for coat_id, photo_ids in holders.items():
             unlearn(connection, coat_id, photo_ids, done.made_at)
     concerned = set(holders)
+    moved = sa.select(correction_changes.c.row_id).where(
+        correction_changes.c.correction_id == done.id, correction_changes.c.table_name + "" == sightings.name
+    )
+    pinned = sa.select(sightings.c.coat_id).distinct().where(sightings.c.id.in_(moved))
+    taken_from = connection.scalars(pinned).all()
     try:
         for (name, earlier), group in groupby(changes, lambda change: (change.table_name, change.earlier)):
             row_ids = [change.row_id for change in group]
-            concerned |= _put_back(connection, metadata.tables[name], row_ids, earlier)
+            concerned |= _put_back(connection, metadata.tables[name], row_ids, earlier, done)
     except sa.exc.IntegrityError:
         raise CorrectionRefused(
             f"correction {done.id} cannot be undone: she has been enrolled again"
         ) from None
+    if done.kind == Kind.NAME_SIGHTING:
+        concerned |= _retire_if_empty(connection, taken_from, done.made_at, entry.now)
     touch_coats(connection, concerned)
     return entry.correction
+
+
+def _retire_if_empty(
+    connection: sa.Connection, coat_ids: Sequence[int], since: datetime, now: datetime
+) -> set[int]:
+    """A coat made for a wrong name would otherwise leave her enrolled in that view, and never seen there."""
+    retire = coats.update().where(
+        coats.c.id.in_(coat_ids),
+        coats.c.created_at >= since,
+        coats.c.retired_at.is_(None),
+        *(~sa.exists().where(table.c.coat_id == coats.c.id) for table in (gallery_photos, sightings)),
+    )
+    return set(connection.scalars(retire.values(retired_at=now).returning(coats.c.id)))
 
 
 def _built_on_by(connection: sa.Connection, correction_id: int) -> Correction | None:
@@ -201,9 +233,11 @@ def _listed() -> sa.Select[*tuple[Any, ...]]:
 
 
 def _put_back(
-    connection: sa.Connection, table: sa.Table, row_ids: Sequence[int], earlier: str | None
+    connection: sa.Connection, table: sa.Table, row_ids: Sequence[int], earlier: str | None, done: Correction
 ) -> set[int]:
     this_row, each = table.c.id == sa.bindparam("row"), [{"row": row_id} for row_id in row_ids]
+    if table.name in _REWRITTEN:
+        this_row &= (table.c.cow_id == done.cow_id) | (table.c.cow_id == done.from_cow_id)
     if earlier is None:
         connection.execute(table.delete().where(this_row), each)
         return set()

@@ -10,7 +10,7 @@ from farmcam.store.cows import MAX_ID, AmbiguousTag, Cow, add_tag, checked_tag, 
 from farmcam.store.database import Database
 from farmcam.store.errors import NotFound
 from farmcam.store.gallery import add_sighting_photo, ensure_coat, find_coat
-from farmcam.store.journal import Author, CorrectionRefused, Entry, Source
+from farmcam.store.journal import Author, CorrectionRefused, Entry, Source, rows_that_held
 from farmcam.store.schema import (
     DecidedBy,
     PairKind,
@@ -178,13 +178,19 @@ def reopen_after(entry: Entry, cow_id: int, left_on: date | None) -> None:
 
 
 def give_back(entry: Entry, cow_id: int, was_left_on: date, left_on: date | None) -> None:
-    """Name her again in the sure guesses that a departure date, now mended, had reopened."""
+    """Name her again in the guesses that a departure date, now mended, had reopened."""
     seen = sightings.c
     reopened = seen.coat_id.is_(None) & _after(was_left_on) & (seen.decided_by == DecidedBy.DEPARTURE)
-    hers = reopened & seen.guess_sure & seen.guess_coat_id.in_(coats_of(cow_id))
     if left_on is not None:
-        hers &= seen.farm_day <= left_on
+        reopened &= seen.farm_day <= left_on
+    hers = reopened & seen.guess_sure & seen.guess_coat_id.in_(coats_of(cow_id))
     entry.change(sightings, hers, coat_id=seen.guess_coat_id, decided_by=DecidedBy.MODEL)
+    # Those that were grouped as hers have no such guess. The journal says whose they were.
+    for coat_id in entry.connection.scalars(coats_of(cow_id)).all():
+        were_hers = rows_that_held(sightings, coat_id=coat_id, decided_by=DecidedBy.GROUP)
+        entry.change(
+            sightings, reopened & seen.id.in_(were_hers), coat_id=coat_id, decided_by=DecidedBy.GROUP
+        )
 
 
 def _after(day: date) -> sa.ColumnElement[bool]:

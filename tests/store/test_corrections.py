@@ -7,6 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from farmcam.errors import FarmcamError
+from farmcam.herd import register
+from farmcam.herd.periods import Period
 from farmcam.store import corrections as fix
 from farmcam.store import schema
 from farmcam.store.corrections import Author, CorrectionRefused, Source
@@ -206,6 +208,49 @@ def test_a_late_sale_reopens_later_guesses_and_mending_the_date_returns_them(dat
     do(database, fix.name_sighting, later, "2")
     do(database, fix.set_departure, cow, None, None)
     assert [row(database, one).tag for one in (last, after, later)] == ["1", "1", "2"]
+
+
+def test_mending_a_departure_returns_the_sightings_that_were_grouped_as_hers(database):
+    cow, coat = enrol(database, "1")
+    grouped = see(database, None, MORNING + DAY)
+    with database.write() as connection:
+        assign_group(connection, [grouped], coat)
+    do(database, fix.set_departure, cow, MORNING.date(), "sold")
+    assert row(database, grouped).cow_id is None
+    do(database, fix.set_departure, cow, None, None)
+    assert (row(database, grouped).cow_id, row(database, grouped).decided_by) == (cow, "group")
+
+
+def test_undoing_a_merge_after_the_pens_were_rewritten_leaves_other_cows_alone(sqlite):
+    double, kept, bystander = (enrol(sqlite, tag)[0] for tag in "123")
+
+    def move(cow_id, pen, day):
+        with sqlite.write() as connection:
+            register.move(connection, get_cow(connection, cow_id), pen, day)
+
+    move(double, "A", MORNING.date())
+    merging = do(sqlite, fix.merge, double, kept)
+    with sqlite.write() as connection:
+        stays = {bystander: [Period(MORNING.date(), None, "C")], kept: [Period(MORNING.date(), None, "B")]}
+        register.write_periods(connection, schema.pen_stays, stays)
+    do(sqlite, fix.undo, merging.id)
+    with sqlite.read() as connection:
+        assert [get_cow(connection, cow_id).pen for cow_id in (kept, bystander)] == ["B", "C"]
+        assert [cow.cow_id for cow in find_cows(connection, "1", date(2099, 1, 1))] == [double]
+
+
+@pytest.mark.parametrize("view", ["left", None])
+def test_undoing_a_mistyped_tag_leaves_her_enrolled_only_where_she_was(database, view):
+    enrol(database, "1", "back")
+
+    def views():
+        with database.read() as connection:
+            return register.list_herd(connection, MORNING.date())[0]["views"]
+
+    mistake = do(database, fix.name_sighting, see(database, None, view=view), "1")
+    assert views() == (["back", "left"] if view else ["back"])
+    do(database, fix.undo, mistake.id)
+    assert views() == ["back"]
 
 
 def test_undo_waits_for_a_later_correction_that_builds_on_it(database):
