@@ -1,8 +1,9 @@
 """Printing rows as a table, JSON lines or CSV. Every command that prints data goes through here."""
 
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, tzinfo
 from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
@@ -56,6 +57,13 @@ def print_json(row: Row, zone: tzinfo | None = None) -> None:
     print(_encoder(zone)(row), flush=True)
 
 
+def print_stored_json(rows: Iterable[Row]) -> None:
+    """JSON lines of rows from the database, which can be millions. Times are written in their own zones."""
+    import orjson
+
+    _write(orjson.dumps(row).decode() for row in rows)
+
+
 def note(message: str) -> None:
     """A remark for the person, on stderr so that stdout stays data."""
     print(printable(message), file=sys.stderr)
@@ -86,30 +94,16 @@ def cell(value: object, zone: tzinfo | None = None) -> str:
 
 
 def _encoder(zone: tzinfo | None) -> Callable[[Row], str]:
-    import orjson
-
     def plain(value: Any) -> Any:
         if isinstance(value, datetime):
             return (value.astimezone(zone) if zone else value).isoformat()
-        if isinstance(value, date | PurePath):
+        if isinstance(value, date | time | PurePath):
             return str(value)
-        if isinstance(value, tuple | Mapping):
-            return list(value) if isinstance(value, tuple) else dict(value)
+        if isinstance(value, Mapping):
+            return dict(value)
         return value.tolist()  # NumPy's numbers and arrays
 
-    options = orjson.OPT_NON_STR_KEYS
-    if zone is not None:
-        options |= orjson.OPT_PASSTHROUGH_DATETIME
-
-    def encode(row: Row) -> str:
-        try:
-            return orjson.dumps(row, plain, options).decode()
-        except TypeError:  # orjson refuses a file name that is not UTF-8, which json can escape.
-            import json
-
-            return json.dumps(row, default=plain)
-
-    return encode
+    return json.JSONEncoder(default=plain, separators=(",", ":")).encode
 
 
 def _print_table(columns: Sequence[str], first: list[Row], rest: Iterator[Row], zone: tzinfo | None) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from farmcam.cli.options import CsvOption, HomeOption, JsonOption, chosen_home
-from farmcam.cli.output import note, print_rows
+from farmcam.cli.output import note, print_rows, print_stored_json
 from farmcam.errors import FarmcamError
 
 if TYPE_CHECKING:
@@ -63,10 +63,8 @@ def sightings(
             found = sighting_columns(connection, chosen, columns, newest_first=bool(last), limit=last)
             with closing(found):
                 rows = (dict(zip(columns, row, strict=False)) for row in found)
-                if as_json:  # It is written several times faster from times that are already the farm's.
-                    _show(
-                        _in_zone(rows, farm.zone), columns, columns, "sightings", None, as_json, as_csv, out
-                    )
+                if as_json and not (as_csv or out):
+                    print_stored_json(_in_zone(rows, farm.zone))
                 else:
                     _show(rows, columns, columns, "sightings", farm.zone, as_json, as_csv, out)
 
