@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from farmcam.recognition.embedder import CoatPrint
 
 # These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
-SURE_SCORE = 0.76  # names a cow in a herd of up to `_SMALL_HERD`
+SURE_SCORE = 0.75  # names a cow in a herd of up to `_SMALL_HERD`
 SURE_MARGIN = 0.06  # over the runner-up
-PLAIN_LENGTH = 0.905  # a vector is shorter the commoner its pattern
+PLAIN_LENGTH = 0.915  # a vector is shorter the commoner its pattern
 _SMALL_HERD = 12
 # The more coats there are, the better the best of them fits a stranger.
-_RISE_A_TENFOLD = 0.04
+_RISE_A_TENFOLD = 0.045
 _DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
 # In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
 _FIFTH_TO_HUNDREDTH = 0.075

@@ -10,7 +10,7 @@ from farmcam.training.nets.resnet import ResNet
 VECTOR_LENGTH = 256
 MASK_PX = 16
 COHORT_SIZE = 3600
-# A pattern's commonness is its likeness to this many of the cohort. Typical patterned coats measure 0.65,
+# A pattern's commonness is its likeness to this many of the cohort. Patterned coats measure about 0.65,
 # plain ones 0.9; the two constants below were chosen on real backs.
 _NEIGHBOURS = 10
 _TYPICAL_COMMONNESS = 0.65

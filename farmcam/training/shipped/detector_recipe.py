@@ -22,7 +22,7 @@ from farmcam.training.weights import Card
 
 STEPS = 7000
 LONG_SIDE = 320
-SCORE_THRESHOLD = 0.45
+SCORE_THRESHOLD = 0.42  # chosen on real overhead frames
 _BATCH = 16
 _REAL_SHARE = 0.5
 # Small crops are cheap; the last steps see pictures about as large as the detector will.
