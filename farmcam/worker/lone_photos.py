@@ -38,9 +38,9 @@ def look_at(
 
     def read(file: str) -> tuple[bytes, Photo]:
         data = read_photo_bytes(Path(file))
-        return data, decode_for(detector, data, file, zoomed=view == "side") if detector else decode_photo(
-            data, file, CROP_LONG_SIDE_PX
-        )
+        if detector is None:
+            return data, decode_photo(data, file, CROP_LONG_SIDE_PX)
+        return data, decode_for(detector, data, file, zoomed=view == "side")
 
     def find(item: tuple[str, Future[tuple[bytes, Photo]]]) -> LonePhoto:
         file, (data, photo) = item[0], item[1].result()

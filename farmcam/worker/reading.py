@@ -51,7 +51,6 @@ class Reading:
         self.is_complete = False
         # A rail and a lane fix how large a cow is in the picture. Any other camera may see her at any size.
         self._is_any_size = self.manifest.kind in ("fixed", "replay") and not detector.names_cows
-        self._may_be_distant = self._is_any_size and self.manifest.view == "side"
         self._frames_without_distant = 0
         self._next_index = 0
         self._sample_every = 1
@@ -93,14 +92,13 @@ class Reading:
 
     def _decode(self, record: FrameRecord) -> _Decoded:
         data = self.capture.read(record.picture)
-        photo = decode_for(self.detector, data, record.source or record.picture, zoomed=self._may_be_distant)
+        photo = decode_for(self.detector, data, record.source or record.picture, zoomed=self._is_any_size)
         return _Decoded(photo, zlib.crc32(data), self.depth.rough_picture(record))
 
     def _detect(self, bgr: Bgr) -> Detections:
         found = self.detector.detect(bgr)
         if self._is_any_size:
             found = with_large_cows(self.detector, bgr, found, self.manifest.view)
-        if self._may_be_distant:
             has_distant = False
             if self._frames_without_distant < 3 or self._frames_without_distant % _ZOOM_EVERY == 0:
                 found, has_distant = with_small_cows(self.detector, bgr, found)
