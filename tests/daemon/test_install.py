@@ -28,7 +28,7 @@ def output_of(*command):
 
 
 def python_for_other_users(folder):
-    """An install of its own, since the checkout and its Python may lie in a folder that only root can read."""
+    """An install of its own, since the checkout and its Python may lie where only root can read."""
     packages, version = folder / "packages", f"python{sysconfig.get_python_version()}"
     libraries, folder_device = Path(sysconfig.get_path("purelib")), folder.parent.stat().st_dev
     copy = os.link if libraries.stat().st_dev == folder_device else shutil.copy2
