@@ -25,12 +25,14 @@ _SLACK = 0.5
 # Rump to muzzle, in heights. Outside this she is touching the next cow, or partly hidden.
 _LIKELY_LENGTH = (1.3, 2.0)
 _BEHIND_FLANK_M, _BEFORE_FLANK_M = 0.6, 0.3
-# Where the neck hinges, as shares of her height from the rump and from the floor, and how far below that
+# Where the neck hinges, as shares of her length from the rump and of her height, and how far below that
 # hinge her muzzle hangs at ease. She also stretches her head out as she lowers it, by a share of the neck's
 # reach for each radian. All are the proportions of the simulated cow.
-_NECK_HINGE = (0.94, 0.77)
-_EASY_DROOP_RAD, _STRETCH_A_RADIAN = 0.33, 0.15
+_NECK_HINGE = (0.571, 0.77)
+_EASY_DROOP_RAD, _STRETCH_A_RADIAN = 0.307, 0.116
 _MOST_DROOP_CHANGE_RAD = 0.45
+# The camera sees the near side of her back, which lies this much before her spine.
+_BACK_BEFORE_SPINE_M = 0.058
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class DepthPicture:
         if body[:, 0].any() or body[:, -1].any() or not rump.any():
             return BodySize(height_m, None)
         along += step_m / 2 - along[rump].min()
-        aside = z_m[body] - np.median(z_m[body][back & (up > height_m - 0.05)])
+        aside = z_m[body] - np.median(z_m[body][back & (up > height_m - 0.05)]) - _BACK_BEFORE_SPINE_M
         length_m = _length_at_ease(along, up, aside, height_m)
         shortest, longest = _LIKELY_LENGTH
         return BodySize(height_m, length_m if length_m and shortest < length_m / height_m < longest else None)
@@ -155,16 +157,16 @@ def _solid_part(mask: NDArray[np.bool_], box: NDArray[np.bool_], thinnest_px: in
 
 def _length_at_ease(along_m: Floats, up_m: Floats, aside_m: Floats, height_m: float) -> float | None:
     """Rump to muzzle, with the neck swung back to where it hangs at ease: a nod changes it by 20 cm."""
-    hinge_along_m, hinge_up_m = (share * height_m for share in _NECK_HINGE)
-    head = along_m > hinge_along_m + 0.3 * height_m
-    if not head.any():
-        return None
-    ahead_m, below_m = along_m[head] - hinge_along_m, hinge_up_m - up_m[head]
-    reach_m = np.sqrt(ahead_m**2 + below_m**2 + aside_m[head] ** 2)
-    muzzle = reach_m >= reach_m.max() - 0.01
-    nod_rad = float(np.arctan2(below_m[muzzle], ahead_m[muzzle]).mean()) - _EASY_DROOP_RAD
-    if abs(nod_rad) > _MOST_DROOP_CHANGE_RAD:
-        return None
-    return hinge_along_m + float(reach_m.max()) * math.cos(_EASY_DROOP_RAD) / (
-        1 + _STRETCH_A_RADIAN * nod_rad
-    )
+    length_m = float(along_m.max())
+    for _ in range(2):  # The hinge follows from the length, so the first answer places it for the second.
+        hinge_along_m, hinge_up_m = _NECK_HINGE[0] * length_m, _NECK_HINGE[1] * height_m
+        head = along_m > hinge_along_m + 0.3 * height_m
+        if not head.any():
+            return None
+        ahead_m, below_m = along_m[head] - hinge_along_m, hinge_up_m - up_m[head]
+        reach_m = np.sqrt(ahead_m**2 + below_m**2 + aside_m[head] ** 2)
+        muzzle = reach_m >= reach_m.max() - 0.01
+        nod_rad = float(np.arctan2(below_m[muzzle], ahead_m[muzzle]).mean()) - _EASY_DROOP_RAD
+        neck_m = float(reach_m.max()) / (1 + _STRETCH_A_RADIAN * nod_rad)
+        length_m = hinge_along_m + neck_m * math.cos(_EASY_DROOP_RAD)
+    return length_m if abs(nod_rad) <= _MOST_DROOP_CHANGE_RAD else None

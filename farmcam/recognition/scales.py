@@ -1,8 +1,8 @@
 """Looking at one picture at more than one scale, for cows far larger or smaller than a station's.
 
 The detector is small, and sees best a cow who is a fifth to a half of the picture long. One who fills a
-photo can come out in pieces, and those at the back of a pen are missed or run together. Each other scale answers
-only for the sizes that it sees well.
+photo can come out in pieces, and those at the back of a pen are missed or run together. Each other scale
+answers only for the sizes that it sees well.
 """
 
 import copy

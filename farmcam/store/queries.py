@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from farmcam.store.plain import ROWS_PER_FETCH as ROWS_PER_FETCH
@@ -134,7 +135,7 @@ def summarise_cows(
         WHERE c.cow_id IN (SELECT cow_id FROM herd WHERE {wanted})"""
     last: dict[int, Sequence[Any]] = {}
     counts: dict[int, int] = {}
-    for cow_id, _, *seen, count in sorted(fetch(connection, by_coat, values), key=lambda row: row[1:3]):
+    for cow_id, _, *seen, count in sorted(fetch(connection, by_coat, values), key=itemgetter(1, 2)):
         last[cow_id], counts[cow_id] = seen, counts.get(cow_id, 0) + count
     facts = f"SELECT cow_id, tag, name, pen, born_on, left_on FROM herd WHERE {wanted}"
     summaries = [
