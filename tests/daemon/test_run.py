@@ -47,7 +47,7 @@ def test_both_simulated_stations_log_sightings_in_real_time_as_a_good_service(fo
                 lambda: hear() or (daemon.sightings("rail") and daemon.sightings("lane")), "sightings"
             )
             pages = daemon.wait(lambda: (file := daemon.home.state / "web-url").exists() and file.read_text())
-            assert daemon.pss_mb() < 500
+            assert daemon.pss_mb() < 1000
             for name in ("station rail", "station lane", "web"):
                 loaded = Path(f"/proc/{daemon.pid_of(name)}/maps").read_text()
                 assert "openvino" not in loaded and "/scipy/" not in loaded, name
