@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from farmcam.recognition.embedder import CoatPrint
 
 # These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
-SURE_SCORE = 0.75  # names a cow in a herd of up to `_SMALL_HERD`
+SURE_SCORE = 0.75  # names a cow in a small herd
 SURE_MARGIN = 0.06  # over the runner-up
 PLAIN_LENGTH = 0.915  # a vector is shorter the commoner its pattern
-_SMALL_HERD = 12
-# The more coats there are, the better the best of them fits a stranger.
-_RISE_A_TENFOLD = 0.045
+# The more coats there are, the better the best of them fits a stranger. From each of these many
+# coats on, the bar rises by this much more for each tenfold.
+_RISES_A_TENFOLD = {12: 0.045, 200: 0.04}
 _DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
 # In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
 _FIFTH_TO_HUNDREDTH = 0.075
@@ -76,7 +76,8 @@ class Gallery:
         size = len(self)
         if abs(size - self._probed_size) > self._probed_size / 10:
             self._probed_size, self._probed_bar = size, self._herds_own_bar()
-        return max(SURE_SCORE + _RISE_A_TENFOLD * math.log10(max(1, size / _SMALL_HERD)), self._probed_bar)
+        rise = sum(step * math.log10(max(1, size / coats)) for coats, step in _RISES_A_TENFOLD.items())
+        return max(SURE_SCORE + rise, self._probed_bar)
 
     def match(self, prints: Sequence[CoatPrint], exclude: Collection[int] = ()) -> Match:
         """Decide once from all the photos of one sighting. She cannot be any coat in `exclude`."""
