@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from farmcam.home import Home
+from farmcam.store.database import open_database
+
 NO_REAL_DATA = "no real data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -33,6 +36,14 @@ def farmcam():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def empty_database_file(tmp_path_factory):
+    """Migrated once, for tests to copy."""
+    home = Home(tmp_path_factory.mktemp("empty"))
+    open_database(home).close()
+    return home.database_file
 
 
 def pytest_addoption(parser):

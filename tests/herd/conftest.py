@@ -1,3 +1,3 @@
-from tests.store.conftest import empty_sqlite, sqlite
+from tests.store.conftest import sqlite
 
-__all__ = ["empty_sqlite", "sqlite"]
+__all__ = ["sqlite"]

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.integrations.servers import Hook, Mosquitto
-from tests.store.conftest import empty_sqlite, sqlite
+from tests.store.conftest import sqlite
 
-__all__ = ["empty_sqlite", "sqlite"]
+__all__ = ["sqlite"]
 
 
 @pytest.fixture

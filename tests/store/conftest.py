@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from farmcam.home import Home
 from farmcam.store.database import open_database
 from tests.store.farm import make_home
 from tests.store.postgres import Cluster
@@ -15,18 +14,11 @@ def cluster():
     cluster.remove()
 
 
-@pytest.fixture(scope="session")
-def empty_sqlite(tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("empty"))
-    open_database(home).close()
-    return home.database_file
-
-
 @pytest.fixture
-def sqlite(tmp_path, empty_sqlite):
+def sqlite(tmp_path, empty_database_file):
     """An empty farm in Amsterdam, on SQLite."""
     home = make_home(tmp_path / "home")
-    shutil.copy(empty_sqlite, home.database_file)
+    shutil.copy(empty_database_file, home.database_file)
     with open_database(home) as database:
         yield database
 

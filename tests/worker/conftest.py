@@ -7,13 +7,6 @@ from farmcam.store.database import open_database
 from tests.worker.painted import PaintedModels
 
 
-@pytest.fixture(scope="session")
-def empty_database_file(tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("empty"))
-    open_database(home).close()
-    return home.database_file
-
-
 @pytest.fixture
 def home(tmp_path, empty_database_file):
     home = Home(tmp_path / "home")
