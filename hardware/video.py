@@ -26,6 +26,7 @@ _STAMPED = {"mov", "matroska", "mpegts"}
 # How far short of its stated length a whole file may end: sound can outlast the picture.
 _SLACK_S = 1.0
 _USUAL_FPS = 25.0
+_MOST_THREADS = 5
 # FFmpeg would draw a text file's letters, and call that a video.
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
 
@@ -37,7 +38,7 @@ class VideoError(FarmcamError):
 def decode_in_parallel(stream: av.VideoStream) -> None:
     stream.thread_type = "AUTO"
     # Each thread holds frames of its own, so a big machine must not use all its cores.
-    stream.codec_context.thread_count = min(len(os.sched_getaffinity(0)) + 1, 5)
+    stream.codec_context.thread_count = min(len(os.sched_getaffinity(0)) + 1, _MOST_THREADS)
 
 
 def pixels_of(frame: av.VideoFrame) -> Pixels:
@@ -114,6 +115,7 @@ class VideoFile:
 
         def decoded() -> Iterator[av.VideoFrame]:
             decoder, is_running = stream.codec_context, False
+            decoder.thread_count = _MOST_THREADS  # A frame that is skipped still takes a thread's turn.
             for packet, is_needed in zip(
                 self._packets(container, stream), _needed(stamps, is_wanted), strict=False
             ):
