@@ -1,6 +1,7 @@
 """The one training loop: optimiser, schedule, weight averaging, checkpoints and curves, for any model."""
 
 import copy
+import ctypes
 import io
 import math
 import pickle
@@ -68,6 +69,7 @@ def fit(
     average, and its first figure says which checkpoint is best. `on_checkpoint` gets the average, the new row
     of the curves, and whether this is the best so far (always, when there is no `score`).
     """
+    _keep_freed_memory()
     _lay_out(model, schedule.device)
     average = copy.deepcopy(model).eval().requires_grad_(False)
     optimiser = _optimiser(model, schedule)
@@ -123,6 +125,14 @@ def mixed_precision(device: str) -> torch.autocast:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(kind, torch.bfloat16, enabled=native)
+
+
+def _keep_freed_memory() -> None:
+    """Left alone, glibc hands each step's activations back to the kernel, and faults them in again."""
+    trim_threshold, most_mapped_blocks = -1, -4
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(most_mapped_blocks, 0)
 
 
 def _lay_out(model: nn.Module, device: str) -> None:
