@@ -1,6 +1,6 @@
 """Trains and measures both papers' detectors, and prints the tables for docs/figures.md.
 
-    python benchmarks/papers.py --scale reduced    # a CPU: hours in all
+    python benchmarks/papers.py --scale reduced    # a CPU: about 100 minutes of one core
     python benchmarks/papers.py --scale full       # a GPU: the published sizes, and the full ablations
 
 Everything is kept in --out, so the same command carries on after a kill.
@@ -24,8 +24,11 @@ PAPERS: dict[Station, tuple[Table, list[str]]] = {
     "rail": ("a4", ["yolov5s", "msr-yolov5"]),
     "lane": ("b4", ["yolox-s", "yolox-s-tkecb"]),
 }
-PARTS = ("identity", "pruning", "chute", "ablations")
-PICTURES = {"smoke": 20, "reduced": 1200, "full": 2400}
+PARTS = ("identity", "pruning", "pruned-speed", "chute", "ablations")
+PICTURES = {"smoke": 100, "reduced": 1200, "full": 2400}
+LEAST_DRAWN_PX = 256
+# At the reduced scale, these runs are shorter than the rail's.
+REDUCED_EPOCHS = {"lane": 30, "chute": 25, "pretraining": 4}
 LATER_DAY = 7
 PERCENTAGES = {
     "precision",
@@ -62,6 +65,7 @@ def main() -> None:
     parser.add_argument("--cows", type=int, default=20)
     parser.add_argument("--pictures", type=int, help="for each station")
     parser.add_argument("--epochs", type=float)
+    parser.add_argument("--rows", nargs="+", help="only these of the identity and chute models")
     parser.add_argument("--data", type=Path, default=os.environ.get("FARMCAM_TEST_DATA", "../shared/data"))
     parser.add_argument(
         "--pretrain", type=Path, help="weights or a labelled set; default DATA/coco-cows/train"
@@ -73,10 +77,15 @@ def main() -> None:
     sizes = SCALES[options.scale] | ({"epochs": options.epochs} if options.epochs else {})
     print(f"{options.cows} simulated cows, {pictures} pictures a station; {sizes}")
 
-    def simulated(station: Station, day: int, count: int) -> Path:
-        folder, herd = out / f"{station}-day-{day}", make_herd(0, options.cows)
+    def epochs(run: str) -> float:
+        usual = sizes["epochs"]
+        return REDUCED_EPOCHS.get(run, usual) if options.scale == "reduced" and not options.epochs else usual
+
+    def simulated(station: Station, day: int, count: int, name: str = "") -> Path:
+        folder, herd = out / f"{station}-{name or f'day-{day}'}", make_herd(0, options.cows)
         if not folder.exists():
-            drawn = simulated_pictures(herd, station, range(day, day + 1), count, sizes["long_side"], seed=0)
+            side = max(LEAST_DRAWN_PX, sizes["long_side"])
+            drawn = simulated_pictures(herd, station, range(day, day + 1), count, side, seed=0)
             coats = {cow.tag: str(cow.coat_class) for cow in herd}
             write_drawn(progress(drawn, "Drawing", count), folder, "yolo", coats)
         return folder
@@ -84,15 +93,23 @@ def main() -> None:
     def rows(table: Table, recipe: Recipe, folder: Path, only: list[str]) -> Iterator[dict[str, Any]]:
         pretrain = options.pretrain or options.data / "coco-cows/train"
         if table == "b4":  # Runs of one size share the weights that they transfer.
-            pretrain = pretrained(recipe, pretrain, out / f"pretrained-{recipe.long_side}", bar=progress)
+            shorter = recipe.changed(epochs=min(recipe.epochs, epochs("pretraining")))
+            pretrain = pretrained(shorter, pretrain, out / f"pretrained-{recipe.long_side}", bar=progress)
         return ablate(table, recipe, folder, pretrain=pretrain, only=only, bar=progress)
+
+    def print_pruning(title: str, recipe: Recipe, folder: Path, columns: list[str]) -> None:
+        models = [folder / row["model"] for row in rows("a5", recipe, folder, [])]
+        savings = [row | {"model": row["model"].name} for row in compared(models, recipe.data().valid)]
+        print_table(title, [*columns, "parameters_removed", "flops_removed", "speed_up"], savings)
 
     for station in options.stations:
         table, pair = PAPERS[station]
+        pair = [name for name in pair if name in (options.rows or pair)]
         folder = out / station
         base = Recipe.of(
             dataset=simulated(station, 0, pictures), architecture="yolov5s", split="random", **sizes
-        )
+        ).changed(epochs=epochs(station))
+        few = base.changed(dataset=simulated(station, 0, PICTURES["smoke"], "few"))
 
         if "identity" in options.parts:
             later = read_sound_set(simulated(station, LATER_DAY, max(pictures // 4, 4)))
@@ -102,25 +119,30 @@ def main() -> None:
             print_table(
                 f"Simulated {station}, random split", [*FIGURES, "later_day_ap50", "paper_map"], measured
             )
-            by_coat = evaluate(detector_at(folder / pair[1]), base.data().valid).by_coat()
+            by_coat = evaluate(detector_at(folder / pair[-1]), base.data().valid).by_coat()
             print_table(
-                f"{pair[1]} by coat", ["coat", "cows", "boxes", "precision", "recall", "ap50"], by_coat
+                f"{pair[-1]} by coat", ["coat", "cows", "boxes", "precision", "recall", "ap50"], by_coat
             )
 
         if "pruning" in options.parts and station == "rail":
-            models = [folder / row["model"] for row in rows("a5", base, folder, [])]
-            savings = [row | {"model": row["model"].name} for row in compared(models, base.data().valid)]
-            print_table("Pruning", [*FIGURES, "parameters_removed", "flops_removed", "speed_up"], savings)
+            print_pruning("Pruning", base, folder, FIGURES)
+
+        if "pruned-speed" in options.parts and station == "rail":
+            untrained = few.changed(**SCALES["full"] | {"epochs": 0})
+            print_pruning(
+                "Pruning at the published size, untrained",
+                untrained,
+                out / "untrained",
+                ["model", *FIGURES[-3:]],
+            )
 
         if "chute" in options.parts:
-            real = base.changed(dataset=options.data / "chute", split="sequence")
+            real = base.changed(dataset=options.data / "chute", split="sequence", epochs=epochs("chute"))
             print_table("Real chute, split by sequence", FIGURES, rows(table, real, out / "chute", pair))
 
         if "ablations" in options.parts:
             scale = "full" if options.scale == "full" else "smoke"
-            recipe, where = (
-                (base, folder) if scale == options.scale else (base.changed(**SCALES[scale]), out / scale)
-            )
+            recipe, where = (base, folder) if scale == "full" else (few.changed(**SCALES[scale]), out / scale)
             print_table(
                 f"Table {table}, {scale} scale", [*FIGURES, "paper_map"], rows(table, recipe, where, [])
             )

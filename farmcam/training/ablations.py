@@ -21,7 +21,7 @@ Scale = Literal["smoke", "reduced", "full"]
 # Smoke only shows that every row runs. Full is the published width and input, for paper A's 100 epochs.
 SCALES: dict[Scale, dict[str, Any]] = {
     "smoke": {"switches": {"width": 0.125}, "long_side": 128, "epochs": 1, "batch": 8},
-    "reduced": {"switches": {"width": 0.25}, "long_side": 256, "epochs": 40, "batch": 16},
+    "reduced": {"switches": {"width": 0.25}, "long_side": 192, "epochs": 40, "batch": 16},
     "full": {"switches": {}, "long_side": 640, "epochs": 100, "batch": 32},
 }
 RETRAINING_SHARE = 0.25  # Of the first training's epochs, as Li et al. advise.
