@@ -9,7 +9,7 @@ from typing import Any, Literal
 from farmcam.errors import FarmcamError
 from farmcam.files import write_durably
 from farmcam.training.datasets.labelled import LabelledSet
-from farmcam.training.evaluation import detector_at, evaluate, pictures_to_score
+from farmcam.training.evaluation import detector_at, evaluate, latencies_ms, pictures_to_score
 from farmcam.training.progress import Bar, no_bar
 from farmcam.training.recipe import Pruning, Recipe
 from farmcam.training.runs import run
@@ -142,7 +142,13 @@ def ablate(
 
 def compared(models: Sequence[Path], labelled: LabelledSet, bar: Bar = no_bar) -> list[dict[str, Any]]:
     """Each model's figures, with what it saves over the first."""
-    rows = [{"model": model, **evaluate(detector_at(model), labelled, bar).summary()} for model in models]
+    detectors = list(map(detector_at, models))
+    rows = [
+        {"model": model, **evaluate(detector, labelled, bar).summary(), "latency_ms": latency_ms}
+        for model, detector, latency_ms in zip(
+            models, detectors, latencies_ms(detectors, labelled), strict=True
+        )
+    ]
     for row in rows:
         row["parameters_removed"] = 1 - row["parameters"] / rows[0]["parameters"]
         row["flops_removed"] = 1 - row["gflops"] / rows[0]["gflops"]

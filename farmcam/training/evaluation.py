@@ -4,6 +4,8 @@ import json
 import statistics
 import tempfile
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,8 @@ from farmcam.training.plots import draw_misses, plot_confusion, plot_precision_r
 from farmcam.training.progress import Bar, no_bar
 from farmcam.training.recipe import Recipe
 from farmcam.training.scoring import LOWEST_SCORE, Scores, confusion, score_boxes
+
+_TIMED_PICTURES, _TIMED_TURNS = 8, 6
 
 
 def is_weights(model: Path) -> bool:
@@ -43,16 +47,17 @@ def pictures_to_score(provenance: dict[str, Any], dataset: Path | None) -> tuple
     """A set's pictures, less any that the model or the set marks as for training; and which those are."""
     recipe = Recipe.in_provenance(provenance)
     if recipe and (dataset is None or dataset.resolve() == recipe.dataset):
-        split = recipe.data()
-        if split.labels_hash(recipe.dataset) != provenance["labels_hash"]:
-            raise FarmcamError(
-                f"{recipe.dataset}: has changed since the training, so its held-out pictures are not known; "
-                "name a set that the model has not seen"
-            )
+        split = recipe.data_as_trained(provenance)
         return split.valid, f"held out in training (by {split.by})"
     if dataset is None:
         raise FarmcamError("this model does not say what it was trained on; name a labelled set too")
+    dataset = dataset.resolve()
     labelled = read_sound_set(dataset)
+    if recipe:
+        with suppress(FarmcamError):  # A set that cannot be split that way is another set.
+            split = recipe.changed(dataset=dataset).split_of(labelled)
+            if split.labels_hash(dataset) == provenance["labels_hash"]:
+                return split.valid, f"held out in training (by {split.by})"
     given = given_split(labelled, dataset)
     return (given.valid, "the validation folder") if given else (labelled, "all")
 
@@ -134,3 +139,18 @@ def evaluate(detector: Detector, labelled: LabelledSet, bar: Bar = no_bar) -> Ev
     return Evaluation(
         detector, labelled, found, score_boxes(labelled, found), 1000 * statistics.median(seconds)
     )
+
+
+def latencies_ms(detectors: Sequence[Detector], labelled: LabelledSet) -> list[float]:
+    """Timed by turns on the same pictures, so that a busy moment slows them all alike."""
+    pictures = [
+        read_photo(one.path, detectors[0].long_side).bgr for one in labelled.pictures[:_TIMED_PICTURES]
+    ]
+    seconds: list[list[float]] = [[] for _ in detectors]
+    for _ in range(_TIMED_TURNS):
+        for detector, its_seconds in zip(detectors, seconds, strict=True):
+            for bgr in pictures:
+                started = time.perf_counter()
+                detector.detect(bgr)
+                its_seconds.append(time.perf_counter() - started)
+    return [1000 * statistics.median(its_seconds) for its_seconds in seconds]

@@ -9,6 +9,7 @@ from farmcam.errors import FarmcamError
 from farmcam.training.architectures import Architecture, architecture_named
 from farmcam.training.augment import Augmentation
 from farmcam.training.datasets.folders import read_sound_set
+from farmcam.training.datasets.labelled import LabelledSet
 from farmcam.training.datasets.splits import Split, SplitBy, split_set
 
 _ALL: tuple[Augmentation, ...] = get_args(Augmentation)
@@ -77,7 +78,19 @@ class Recipe(BaseModel):
         return architecture_named(self.architecture, self.switches)
 
     def data(self) -> Split:
-        labelled = read_sound_set(self.dataset)
+        return self.split_of(read_sound_set(self.dataset))
+
+    def data_as_trained(self, provenance: dict[str, Any]) -> Split:
+        """The split that made the weights with this provenance."""
+        split = self.data()
+        if split.labels_hash(self.dataset) != provenance["labels_hash"]:
+            raise FarmcamError(
+                f"{self.dataset}: has changed since the training, so its held-out pictures are not known; "
+                "name the set as it was, or to evaluate, one that the model has not seen"
+            )
+        return split
+
+    def split_of(self, labelled: LabelledSet) -> Split:
         if self.one_class or not labelled.names_cows:
             labelled = labelled.as_one_class()
         return split_set(labelled, self.dataset, self.split, self.valid_share, self.seed)

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import logging
 import math
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,7 @@ from farmcam.recognition.detections import Detections
 from farmcam.recognition.detector import chosen, letterbox
 from farmcam.training.augment import AugmentedSamples, canvas_for
 from farmcam.training.datasets.labelled import LabelledSet
+from farmcam.training.datasets.splits import Split
 from farmcam.training.detector_training import train_detector
 from farmcam.training.loop import CHECKPOINT, CURVES, Row, Schedule
 from farmcam.training.nets.detector_net import DetectorNet
@@ -37,11 +39,14 @@ _CLOSING_SHARE = 0.1
 _MOST_SCORINGS = 20
 _IMAGENET_RATE_SHARE = 0.3
 
+log = logging.getLogger(__name__)
+
 
 def run(recipe: Recipe, folder: Path, device: str = "auto", bar: Bar = no_bar) -> dict[str, Any]:
     """Train, or carry on with the run in `folder`. Returns the best weights' validation figures."""
     device = _usable(device)
     data = recipe.data()
+    _check_cows_are_taught(recipe, data)
     canvas_wh = canvas_for(data.train, recipe.long_side)
     augmentations = recipe.augmentations(data.train.names_cows)
     provenance = {
@@ -107,12 +112,27 @@ def run(recipe: Recipe, folder: Path, device: str = "auto", bar: Bar = no_bar) -
     return {"weights": folder / BEST, **_best_row(folder)}
 
 
-def recipe_of(weights: Path, dataset: Path | None = None) -> Recipe:
-    """The recipe that made some weights, on `dataset` if its own has moved."""
-    recipe = Recipe.in_provenance(load_detector(weights)[1].provenance)
+def recipe_of(weights: Path, dataset: Path | None = None) -> tuple[Recipe, Split]:
+    """The recipe that made some weights, on `dataset` if its own has moved; and the split that it made."""
+    provenance = load_detector(weights)[1].provenance
+    recipe = Recipe.in_provenance(provenance)
     if recipe is None:
         raise FarmcamError(f"{weights}: not from `farmcam train`, so its labelled set is not known")
-    return recipe.changed(dataset=dataset or recipe.dataset)
+    recipe = recipe.changed(dataset=dataset or recipe.dataset)
+    return recipe, recipe.data_as_trained(provenance)
+
+
+def _check_cows_are_taught(recipe: Recipe, data: Split) -> None:
+    """A cow whose pictures are all held out, as with one clip of each, is never learnt."""
+    if untaught := sorted(data.valid.boxed_names - data.train.boxed_names):
+        message = (
+            f"{recipe.dataset}: the split by {data.by} leaves no training picture of "
+            f"{', '.join(untaught[:5])}{' and others' if untaught[5:] else ''}; "
+            "label them on two days, or pass --split random"
+        )
+        if 2 * len(untaught) > len(data.valid.boxed_names):
+            raise FarmcamError(message)
+        log.warning("%s", message)
 
 
 def _usable(device: str) -> str:
@@ -133,16 +153,16 @@ def _starting_net(recipe: Recipe, train: LabelledSet, canvas_wh: tuple[int, int]
         net = pruned(given, ratios, pruning.strategy)
     else:
         net = DetectorNet.fresh(recipe.built(), train.class_names, recipe.seed, pretrained=given is None)
-        if given:
-            try:
-                transfer(given, net)
-            except FarmcamError as error:
-                raise FarmcamError(f"{recipe.start_from}: {error}") from None
         if net.architecture.kmeans_priors:
             scaled = [picture.xyxy / max(picture.width, picture.height) for picture in train.pictures]
             xyxy = (np.concatenate(scaled) * recipe.long_side).astype(np.float32)
             priors = size_priors(xyxy[:, 2:] - xyxy[:, :2], net.head.priors.numel() // 2, recipe.seed)
             net.head.priors.copy_(torch.from_numpy(priors).view_as(net.head.priors))
+        if given:
+            try:
+                transfer(given, net)
+            except FarmcamError as error:
+                raise FarmcamError(f"{recipe.start_from}: {error}") from None
     net.freeze(recipe.freeze)
     return net
 

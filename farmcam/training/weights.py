@@ -64,11 +64,13 @@ def load_detector(path: Path) -> tuple[DetectorNet, Card]:
 def transfer(source: DetectorNet, net: DetectorNet) -> list[str]:
     """Copy what fits from `source`, which must share the backbone, and return the copied tensors' names."""
     own = net.state_dict()
-    same_classes = source.class_names == net.class_names
+    # Outputs mean nothing apart from the classes and the size priors that they were learnt with.
+    unfit = ["class_output"] * (source.class_names != net.class_names)
+    unfit += ["box_output"] * (source.head.priors.tolist() != net.head.priors.tolist())
     fitting = {
         name: tensor
         for name, tensor in source.state_dict().items()
-        if name in own and own[name].shape == tensor.shape and (same_classes or "class_output" not in name)
+        if name in own and own[name].shape == tensor.shape and not any(part in name for part in unfit)
     }
     if any(name.startswith("backbone.") and name not in fitting for name in own):
         raise FarmcamError("their backbone differs from this model's in family, width, depth or pruning")

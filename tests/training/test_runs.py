@@ -25,7 +25,8 @@ from farmcam.training.ablations import TABLES
 from farmcam.training.architectures import ARCHITECTURES, architecture_named
 from farmcam.training.nets.detector_net import DetectorNet
 from farmcam.training.onnx_export import blotches, disagreement, export_model
-from farmcam.training.weights import load_detector
+from farmcam.training.recipe import Recipe
+from farmcam.training.weights import load_detector, transfer
 from tests.training.patches import COATS, patch_picture, tiny, write_patches
 
 TINY = ["--set", "width=0.125", "--long-side", 64, "--batch", 4, "--rate", 0.01, "--augment", "none"]
@@ -99,6 +100,69 @@ def test_evaluation_agrees_with_training_and_reports_by_coat(run_a, model_a, pat
         "confusion.png",
         "misses",
     }
+
+
+def test_a_copy_of_the_set_is_still_scored_on_its_held_out_pictures(model_a, patches, tmp_path):
+    assert command("evaluate", model_a, shutil.copytree(patches, tmp_path / "copy"))[0]["pictures"] == 8
+
+
+def test_a_set_that_has_changed_is_not_pruned_on(run_a, patches, tmp_path):
+    changed = shutil.copytree(patches, tmp_path / "changed")
+    next((changed / "labels").glob("2025*.txt")).write_text("")
+    with pytest.raises(FarmcamError, match="has changed since the training"):
+        command("prune", run_a[0], "--out", tmp_path / "run", "--dataset", changed)
+
+
+def relabelled(patches, folder, names):
+    (shutil.copytree(patches, folder) / "labels/classes.txt").write_text("\n".join(names))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("names", "names_cows", "boxes"),
+    [
+        (["0101", "0102", "cow"], True, 64),
+        (["cow", "0102"], False, 64),
+        (["cow", "person"], False, 32),
+        (["cattle", "cattle", "my-barn"], False, 64),
+    ],
+)
+def test_the_classes_that_have_boxes_say_whether_a_set_names_cows(
+    patches, tmp_path, names, names_cows, boxes
+):
+    data = Recipe.of(dataset=relabelled(patches, tmp_path / "set", names)).data()
+    assert data.train.box_count + data.valid.box_count == boxes
+    assert data.train.names_cows == names_cows
+
+
+def test_a_split_that_holds_out_whole_cows_is_refused(patches, tmp_path):
+    folder = relabelled(patches, tmp_path / "set", ["0101", "0102", "0103"])
+    for labels in (folder / "labels").glob("2025-01-04*"):
+        labels.write_text("2 0.5 0.5 0.3 0.3")
+    with pytest.raises(FarmcamError, match="no training picture of 0103"):
+        command("train", folder, "--out", tmp_path / "run", "--arch", "yolov5n", *TINY)
+
+
+def test_a_run_folder_inside_a_coco_set_is_not_taken_for_labels(patches, tmp_path):
+    command("dataset", "convert", patches, tmp_path / "coco", "--to", "coco")
+    arguments = [
+        "train",
+        tmp_path / "coco",
+        "--out",
+        tmp_path / "coco/run",
+        "--arch",
+        "yolov5n",
+        "--epochs",
+        0,
+    ]
+    assert command(*arguments, *TINY) == command(*arguments, *TINY)
+
+
+def test_box_sizes_are_not_transferred_to_other_priors():
+    source, alike, other = (DetectorNet(tiny("yolox-s")) for _ in range(3))
+    other.head.priors *= 3
+    assert any("box_output" in name for name in transfer(source, alike))
+    assert not any("box_output" in name for name in transfer(source, other))
 
 
 def test_swapped_names_score_nothing_and_are_drawn(model_a, patches, tmp_path):
@@ -199,6 +263,12 @@ def test_an_ablation_pretrains_and_keeps_its_finished_rows(patches, tmp_path):
     assert (row["model"], row["paper_map"]) == ("yolox-s-tkecb", 97.87)
     assert load_detector(tmp_path / "pretrained")[0].class_names == ("cow",)
     assert command(*arguments) == [row]
+
+
+def test_table_5_prunes_the_model_that_it_trained(patches, tmp_path):
+    arguments = ["ablate", "a5", patches, "--out", tmp_path, "--scale", "smoke", "--long-side", 64]
+    whole, pruned = command(*arguments, "--row", "msr-yolov5", "--row", "msr-yolov5-greedy")
+    assert pruned["parameters"] < 0.48 * whole["parameters"] and pruned["gflops"] < 0.47 * whole["gflops"]
 
 
 def test_model_info(model_a):

@@ -206,7 +206,7 @@ def _describe(sets: dict[Path, "LabelledSet"], as_json: bool) -> None:
             "folder": folder,
             "pictures": len(labelled.pictures),
             "boxes": labelled.box_count,
-            "classes": len({box.name for picture in labelled.pictures for box in picture.boxes}),
+            "classes": len(labelled.boxed_names),
             "days": len({picture.day for picture in labelled.pictures} - {None}),
             "sequences": len({picture.sequence for picture in labelled.pictures}),
         }

@@ -30,6 +30,8 @@ RunFolderOption = Annotated[
 MovedDatasetOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The labelled set, if not where it was in training.")
 ]
+OptimiserOption = Literal["adamw", "sgd"]
+RateOption = Annotated[float | None, typer.Option(help="Default: 0.002, or for SGD 0.01 x batch / 64.")]
 _FIGURES = ("precision", "recall", "ap50", "ap50_95")
 _COSTS = ("parameters", "gflops", "latency_ms")
 
@@ -46,8 +48,8 @@ def train(
     long_side: Annotated[int, typer.Option(help="Pictures are letterboxed to this many pixels.")] = 640,
     epochs: float = 100,
     batch: int = 16,
-    optimiser: Literal["adamw", "sgd"] = "adamw",
-    rate: Annotated[float | None, typer.Option(help="Default: 0.002, or for SGD 0.01 x batch / 64.")] = None,
+    optimiser: OptimiserOption = "adamw",
+    rate: RateOption = None,
     augment: Annotated[
         str | None,
         typer.Option(
@@ -117,10 +119,10 @@ def prune(
     from farmcam.training.runs import recipe_of, run
 
     pruning = {"strategy": strategy, "parameters": parameters, "flops": flops, "stage_ratios": stage_ratios}
-    recipe = pruning_recipe(recipe_of(weights, dataset), weights, pruning, epochs, rate)
-    run(recipe, out, device, progress)
+    trained, data = recipe_of(weights, dataset)
+    run(pruning_recipe(trained, weights, pruning, epochs, rate), out, device, progress)
     columns = ("model", *_FIGURES, *_COSTS, "parameters_removed", "flops_removed", "speed_up")
-    print_figures(compared([weights, out], recipe.data().valid, progress), columns, as_json)
+    print_figures(compared([weights, out], data.valid, progress), columns, as_json)
 
 
 @app.command()
@@ -152,9 +154,7 @@ def export(
         from farmcam.training.int8 import export_int8
         from farmcam.training.runs import recipe_of
 
-        checks = export_int8(
-            net, card, model, recipe_of(weights, dataset).data(), largest_drop / 100, progress
-        )
+        checks = export_int8(net, card, model, recipe_of(weights, dataset)[1], largest_drop / 100, progress)
     else:
         checks = {"disagreement": export_detector(net, card, model, half=half)}
     shown = checks if as_json else {key: f"{value:.3g}" for key, value in checks.items()}
@@ -171,6 +171,8 @@ def ablate(
     ] = "reduced",
     epochs: Annotated[float | None, typer.Option(help="Instead of the scale's.")] = None,
     long_side: Annotated[int | None, typer.Option(help="Instead of the scale's.")] = None,
+    optimiser: OptimiserOption = "adamw",
+    rate: RateOption = None,
     pretrain: Annotated[
         Path | None,
         typer.Option(
@@ -190,9 +192,8 @@ def ablate(
     from farmcam.training import ablations
     from farmcam.training.recipe import Recipe
 
-    given = {
-        key: value for key, value in {"epochs": epochs, "long_side": long_side}.items() if value is not None
-    }
+    options = {"epochs": epochs, "long_side": long_side, "optimiser": optimiser, "rate": rate}
+    given = {key: value for key, value in options.items() if value is not None}
     base = Recipe.of(
         dataset=dataset, architecture="yolov5s", split=split, seed=seed, **(ablations.SCALES[scale] | given)
     )

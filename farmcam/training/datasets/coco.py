@@ -55,7 +55,14 @@ class _Contents(BaseModel):
 
 
 def label_files(listing: Listing) -> list[Path]:
-    return [path for path in listing.ending_in(".json") if path.name != NOTES]
+    """A training's run folder may lie inside the set, and its files are not labels."""
+    files = listing.ending_in(".json")
+    runs = {
+        path.parent
+        for path in files
+        if path.name == "split.json" and path.with_name("settings.json") in files
+    }
+    return [path for path in files if path.name != NOTES and path.parent not in runs]
 
 
 def read(listing: Listing) -> LabelledSet:

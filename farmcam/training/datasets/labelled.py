@@ -93,16 +93,23 @@ class LabelledSet:
         return sum(len(picture.boxes) for picture in self.pictures)
 
     @property
+    def boxed_names(self) -> set[str]:
+        """The classes in use. Labelling programs often declare others."""
+        return {box.name for picture in self.pictures for box in picture.boxes}
+
+    @property
     def names_cows(self) -> bool:
         """Whether each class is one animal, rather than one kind of thing."""
-        return len(self.class_names) > 1 and ANY_COW not in map(str.casefold, self.class_names)
+        return len(names := self.boxed_names) > 1 and ANY_COW not in map(str.casefold, names)
 
     def holding(self, pictures: Iterable[LabelledPicture]) -> Self:
         return replace(self, pictures=tuple(pictures))
 
     def as_one_class(self) -> Self:
-        """Every animal as "cow". If a class already has that name, the others are not cows, and go."""
-        cows = {name for name in self.class_names if name.casefold() == ANY_COW} or set(self.class_names)
+        """Every animal as "cow". If a class already has that name, the others go, unless they are tags."""
+        cows = self.boxed_names
+        if ANY_COW in map(str.casefold, cows):
+            cows = {name for name in cows if name.casefold() == ANY_COW or any(map(str.isdigit, name))}
         pictures = (
             replace(picture, boxes=tuple(Box(ANY_COW, xyxy) for name, xyxy in picture.boxes if name in cows))
             for picture in self.pictures
