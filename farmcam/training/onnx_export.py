@@ -50,7 +50,7 @@ def export_model(
     net = copy.deepcopy(net).cpu().eval()
     graph = traced(net, pictures[:1], outputs, any_size)
     if half:
-        _store_as_half(graph)
+        store_as_half(graph)
     content = described(graph, kind, outputs, metadata)
     error = disagreement(net, loaded(content, kind), pictures)
     if not error <= _TOLERANCE[half]:
@@ -139,7 +139,7 @@ def disagreement(net: nn.Module, model: ModelFile, pictures: NDArray[np.uint8]) 
     )
 
 
-def _store_as_half(graph: onnx.ModelProto) -> None:
+def store_as_half(graph: onnx.ModelProto) -> None:
     for tensor in graph.graph.initializer:
         values = numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.ndim > 1 and values.size >= _SMALLEST_HALVED:

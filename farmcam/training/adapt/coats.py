@@ -27,8 +27,8 @@ from farmcam.store.schema import DecidedBy, coats, sightings
 from farmcam.training.adapt.thaw import thaw
 from farmcam.training.adapt.trial import TooLittleData, Trial, first_held_back
 from farmcam.training.augment import recoloured
+from farmcam.training.int8 import CALIBRATION_PICTURES, quantised
 from farmcam.training.loop import Schedule, fit
-from farmcam.training.onnx_export import export_model
 from farmcam.training.progress import Bar
 from farmcam.training.shipped.coat_nets import CoatNet
 
@@ -132,8 +132,9 @@ def _train(photos: Sequence[CoatPhoto], folder: Path, steps: int, seed: int, bar
     def loss_of_step(step: int) -> dict[str, Tensor]:
         rng = np.random.default_rng((seed, step))
         of_view = views[step % len(views)]
+        way = rng.choice([1, -1]) if of_view is albums["back"] else 1  # Backs are read both ways.
         pairs = [
-            rng.choice(of_view[index], 2, replace=False)
+            rng.choice(of_view[index], 2, replace=False)[:, ::way, ::way]
             for index in rng.permutation(len(of_view))[:_COATS_A_STEP]
         ]
         pictures = np.stack([_jittered(level, rng) for pair in pairs for level in pair])
@@ -151,9 +152,9 @@ def _train(photos: Sequence[CoatPhoto], folder: Path, steps: int, seed: int, bar
         average = fit(net, loss_of_step, schedule, Path(scratch), progress=lambda left: bar(left, "Coats"))
     provenance = {"adapted_from": shipped.version, "photos": len(photos), "steps": steps, "seed": seed}
     metadata = shipped.metadata | {"provenance": provenance}
-    export_model(
-        average, views[0][0][:4], folder / "coat.onnx", kind="coat", outputs=["vectors"], metadata=metadata
-    )
+    levels = np.concatenate([album for of_view in views for album in of_view])
+    pictures = np.random.default_rng(seed).permutation(levels)[:CALIBRATION_PICTURES]
+    write_durably(folder / "coat.onnx", quantised(average, pictures, "coat", ["vectors"], metadata))
     write_durably(folder / "torso.onnx", torso_model.path.read_bytes())
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farmcam.capture.spool import Spool, SpoolError
+from farmcam.files import write_durably
 from farmcam.pictures import Bgr, PhotoError, read_photo, shrink
 from farmcam.recognition.detections import Detections, box_iou
 from farmcam.recognition.detector import ANY_COW, Detector, padded_side
@@ -24,9 +25,10 @@ from farmcam.training.datasets.folders import write_drawn
 from farmcam.training.datasets.labelled import Box, LabelledPicture, LabelledSet
 from farmcam.training.detector_training import train_detector
 from farmcam.training.evaluation import evaluate
+from farmcam.training.int8 import CALIBRATION_PICTURES, quantised_detector
 from farmcam.training.loop import Schedule
 from farmcam.training.nets.detector_net import DetectorNet
-from farmcam.training.onnx_export import blotches, export_detector
+from farmcam.training.onnx_export import blotches
 from farmcam.training.progress import Bar
 from farmcam.training.weights import Card
 
@@ -154,4 +156,7 @@ def _train(
     average = train_detector(
         net, source, schedule, scratch, card, batch=_BATCH, progress=lambda left: bar(left, "Detector")
     )
-    export_detector(average, card, path)
+    pictures = [
+        source(index, schedule.seed).bgr for index in range(min(CALIBRATION_PICTURES, len(labelled.pictures)))
+    ]
+    write_durably(path, quantised_detector(average, card, pictures))

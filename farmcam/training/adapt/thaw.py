@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from farmcam.errors import FarmcamError
 from farmcam.recognition.model_file import ModelFile
-from farmcam.training.onnx_export import disagreement
+from farmcam.training.int8 import dequantised
+from farmcam.training.onnx_export import disagreement, loaded
 
 _TOLERANCE = 1e-3
 
@@ -19,7 +20,8 @@ _TOLERANCE = 1e-3
 @torch.no_grad()
 def thaw(net: nn.Module, model: ModelFile, pictures: NDArray[np.uint8]) -> None:
     """The export folded each normalisation into its convolution, so those are left as frozen shifts."""
-    graph = onnx.load_from_string(model.path.read_bytes()).graph
+    content = dequantised(onnx.load_from_string(model.path.read_bytes()))
+    graph, exact = content.graph, loaded(content.SerializeToString(), model.metadata["kind"])
     values = {
         tensor.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(tensor)).float()
         for tensor in graph.initializer
@@ -40,7 +42,7 @@ def thaw(net: nn.Module, model: ModelFile, pictures: NDArray[np.uint8]) -> None:
                 norm.bias.copy_(values[node.input[2]])
     except (KeyError, IndexError, ValueError, RuntimeError):
         raise _mismatch(model.path) from None
-    if not disagreement(net, model, pictures) <= _TOLERANCE:
+    if not disagreement(net, exact, pictures) <= _TOLERANCE:
         raise _mismatch(model.path)
 
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from farmcam.sim.body import Pose
-from farmcam.sim.coats import Coat, Wear, random_coat, random_wear
+from farmcam.sim.coats import BODY_ROWS, SHOULDER_COLUMN, Coat, Wear, random_coat, random_wear
 from farmcam.sim.herd import FIRST_TRAINING_SEED, Breed, SimCow, make_cow
 from farmcam.sim.light import Light
-from farmcam.sim.noise import Rng, fractal_noise, ramp, smooth_noise
+from farmcam.sim.noise import Array, Rng, blend, fractal_noise, ramp, smooth_noise
 from farmcam.training.shipped.photos import Photo, scenery
 
 TEXTURE_SIZE = (160, 140)
@@ -47,6 +48,18 @@ def any_coat(rng: Rng) -> Coat:
     )
 
 
+def barely_marked(rng: Rng, white: bool) -> Coat:
+    """One colour but for a few small marks, which are all there is to know her by."""
+    coat = random_coat(rng, Breed.HOLSTEIN, float(white), TEXTURE_SIZE[0])
+    marks = np.zeros(TEXTURE_SIZE[::-1], np.float32)
+    for _ in range(rng.integers(2, 8)):
+        centre = rng.uniform((0, 0.18 * BODY_ROWS), (SHOULDER_COLUMN + 0.05, 0.82 * BODY_ROWS)) * TEXTURE_SIZE
+        radii = rng.uniform(1.3, 3.2, 2) * np.exp(rng.exponential(0.3))
+        cv2.ellipse(marks, (centre.tolist(), (2 * radii).tolist(), rng.uniform(0, 180)), [1], -1)
+    marks = cv2.blur(marks, (3, 3)) * (1 + 0.3 * smooth_noise(rng, TEXTURE_SIZE, 3))
+    return replace(coat, whiteness=coat.whiteness + marks * (-4 if white else 4))
+
+
 def in_other_light(rng: Rng, coat: Coat) -> Coat:
     """Black hair looks grey, blue or rusty from one hour to the next."""
     pigment = coat.pigment * rng.uniform(0.6, 1.3) + rng.exponential(0.045) * rng.normal(1, 0.14, 3)
@@ -72,3 +85,16 @@ def any_wear(rng: Rng, photos: list[Photo]) -> Wear:
 
 def any_light(rng: Rng) -> Light:
     return replace(Light.random(rng), direct=rng.uniform(0.05, 0.7), sheen=rng.uniform(0, 0.2))
+
+
+def in_low_sun(rng: Rng, lit: Array, normals: Array, bumps: Array) -> Array:
+    """A low sun turns one side of a black cow tan, nearly as bright as white hair in the shade."""
+    bearing, height = rng.uniform(0, 2 * np.pi), rng.uniform(0, 0.55)
+    sun = np.array([np.cos(bearing), np.sin(bearing), np.tan(height)], np.float32) * float(np.cos(height))
+    edge = rng.uniform(0, 0.45)
+    facing = ramp(normals @ sun + rng.uniform(0.06, 0.3) * bumps, edge, edge + rng.uniform(0.1, 0.6))
+    warmth, strength = rng.uniform(0, 0.6), rng.uniform(0.12, 0.7)
+    glare = np.array([1 - warmth, 1 - 0.45 * warmth, 1], np.float32) * strength * (1.2 - 0.6 * warmth)
+    sky = np.array([rng.uniform(0, 0.12), 0, 0], np.float32) + rng.uniform(0, 0.05)
+    shade = lit * rng.uniform(0.75, 1.2) + sky
+    return blend(shade, lit * rng.uniform(1, 1.5) + glare, facing)

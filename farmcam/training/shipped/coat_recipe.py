@@ -11,24 +11,24 @@ from torch.nn import functional
 from farmcam.recognition.torso import LEVEL_SIZE
 from farmcam.sim.coats import Coat, near_twin
 from farmcam.sim.noise import Array, Rng
-from farmcam.training.loop import Progress, Schedule, fit, mixed_precision
-from farmcam.training.nets.resnet import PRETRAINED
-from farmcam.training.onnx_export import export_model
-from farmcam.training.shipped.animals import any_coat
+from farmcam.training.loop import Progress, Schedule, mixed_precision
+from farmcam.training.shipped.animals import any_coat, barely_marked
 from farmcam.training.shipped.coat_nets import CoatNet, PatternNet
 from farmcam.training.shipped.photos import Photo
 from farmcam.training.shipped.portraits import VIEWS, Studio, cut, random_framing, torso_in
+from farmcam.training.shipped.rounds import exported, fit_in_rounds
 
-STEPS = 3000
+STEPS = 6200
 _FAMILIES = 20  # a batch has this many coats, and two near twins of each
 _TEMPERATURE = 0.055
+_BARELY_MARKED_SHARE = 0.12
 
 
 def _level_picture(rng: Rng, studio: Studio, coat: Coat, view: str) -> Array:
     """Levelled only about as well as the torso model levels a real cow."""
     body = studio.random_body(rng, view)
     framing = random_framing(rng, body)
-    torso, error = torso_in(framing, body), rng.normal(0, rng.uniform(0.4, 1.3), 5)
+    torso, error = torso_in(framing, body), rng.normal(0, rng.uniform(0.4, 1.5 if studio.harsh else 1.3), 5)
     along = torso.half_length * np.array([np.cos(torso.slope_rad), np.sin(torso.slope_rad)])
     x, y = torso.centre + 0.06 * error[0] * along + 0.03 * error[1] * along[::-1] * (-1, 1)
     guess = replace(
@@ -42,14 +42,23 @@ def _level_picture(rng: Rng, studio: Studio, coat: Coat, view: str) -> Array:
     return cut(rng, studio.portrait(rng, body, coat), framing, to_level, LEVEL_SIZE)
 
 
+def _family(rng: Rng, harsh: bool) -> list[Coat]:
+    """Three coats that are easily mistaken for each other."""
+    if harsh and rng.random() < _BARELY_MARKED_SHARE:
+        white = rng.random() < 0.45
+        return [barely_marked(rng, white) for _ in range(3)]
+    coat = any_coat(rng)
+    return [coat, near_twin(rng, coat), near_twin(rng, coat)]
+
+
 def _pairs(rng: Rng, studio: Studio) -> Array:
     """Pictures 2i and 2i + 1 are of one coat. A batch keeps to one view, as a gallery does."""
     view = VIEWS[rng.choice(3, p=(0.72, 0.14, 0.14))]
     pictures = []
     for _ in range(_FAMILIES):
-        coat = any_coat(rng)
-        for member in (coat, near_twin(rng, coat), near_twin(rng, coat)):
-            pictures += [_level_picture(rng, studio, member, view) for _ in range(2)]
+        way = -1 if studio.harsh and view == "back" and rng.random() < 0.5 else 1  # Backs are read both ways.
+        for coat in _family(rng, studio.harsh):
+            pictures += [_level_picture(rng, studio, coat, view)[::way, ::way] for _ in range(2)]
     return np.stack(pictures)
 
 
@@ -64,30 +73,19 @@ def _with_cohort(pattern: PatternNet, studio: Studio, seed: int) -> CoatNet:
 
 
 def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
-    studio = Studio(seed, photos, bodies=min(4000, 2 * steps + 20))
     torch.manual_seed(seed)
     net = PatternNet()
     net.backbone.load_pretrained()
 
-    def loss_of_step(step: int) -> dict[str, Tensor]:
+    def loss(studio: Studio, step: int) -> dict[str, Tensor]:
         pictures = torch.from_numpy(_pairs(np.random.default_rng((seed, 2, step)), studio)).to(device)
         with mixed_precision(device):
             vectors = net(pictures)
         logits = (vectors @ vectors.T / _TEMPERATURE).fill_diagonal_(-1e4)
         return {"contrast": functional.cross_entropy(logits, torch.arange(len(logits), device=device) ^ 1)}
 
-    schedule = Schedule(steps=steps, rate=3e-3, final_share=0.01, seed=seed, device=device)
-    average = _with_cohort(fit(net, loss_of_step, schedule, folder, progress=progress), studio, seed)
-    provenance = {"backbone": PRETRAINED, "data": "simulator", "steps": steps, "seed": seed}
+    schedule = Schedule(steps=steps, seed=seed, device=device)
+    pattern, studio = fit_in_rounds(net, loss, photos, folder, schedule, progress)
+    average = _with_cohort(pattern, studio, seed)
     pictures = _pairs(np.random.default_rng(seed), studio)
-    path = folder / "coat.onnx"
-    export_model(
-        average,
-        pictures,
-        path,
-        kind="coat",
-        outputs=["vectors"],
-        metadata={"provenance": provenance},
-        half=True,
-    )
-    return path
+    return exported(average, pictures, folder, "coat", "vectors", schedule)

@@ -15,15 +15,24 @@ from farmcam.sim.camera import Camera
 from farmcam.sim.coats import Coat, texture
 from farmcam.sim.floors import Ground, ground_texture
 from farmcam.sim.mesh import rotation
-from farmcam.sim.noise import Array, Rng
+from farmcam.sim.noise import Array, Rng, fractal_noise
 from farmcam.sim.raster import Fragments, rasterise
 from farmcam.sim.scene import sample
-from farmcam.training.shipped.animals import any_body, any_coat, any_light, any_pose, any_wear, in_other_light
+from farmcam.training.shipped.animals import (
+    any_body,
+    any_coat,
+    any_light,
+    any_pose,
+    any_wear,
+    in_low_sun,
+    in_other_light,
+)
 from farmcam.training.shipped.exposure import degrade
 from farmcam.training.shipped.photos import Photo, scenery
 
 CANVAS = (208, 160)
 _TORSO_PX = 92
+_LOW_SUN_SHARE = 0.35
 VIEWS = ("back", "left", "right")
 
 
@@ -52,12 +61,12 @@ def _spine(camera: Camera, torso: Array) -> Array:
     return step
 
 
-def _random_body(rng: Rng, view: str) -> Body:
+def _random_body(rng: Rng, view: str, harsh: bool) -> Body:
     mesh = body_mesh(any_body(rng), any_pose(rng, lying=rng.random() < 0.08))
     torso = torso_points(mesh)
     centre = torso.mean((0, 1))
     if view == "back":
-        to_camera = np.array([rng.normal(0, 0.25), rng.normal(0, 0.24), 1])
+        to_camera = np.array([rng.normal(0, 0.25), rng.normal(0, 0.3 if harsh else 0.24), 1])
     else:
         height = rng.normal(0.08, 0.1) if rng.random() < 0.65 else rng.uniform(0.1, 0.8)
         to_camera = np.array([rng.normal(0, 0.28), 1 if view == "left" else -1, height])
@@ -124,10 +133,13 @@ def torso_in(framing: Framing, body: Body) -> Torso:
 
 
 class Studio:
-    def __init__(self, seed: int, photos: list[Photo], bodies: int = 4000) -> None:
-        rng = np.random.default_rng((seed, 0))
+    """A `harsh` one adds a low sun, and looks at backs from further to one side."""
+
+    def __init__(self, seed: int, photos: list[Photo], bodies: int = 4000, harsh: bool = False) -> None:
+        rng = np.random.default_rng((seed, harsh))
+        self.harsh = harsh
         self.bodies = {
-            view: [_random_body(rng, view) for _ in range(int(bodies * share))]
+            view: [_random_body(rng, view, harsh) for _ in range(int(bodies * share))]
             for view, share in zip(VIEWS, (0.6, 0.2, 0.2), strict=True)
         }
         self._wears = [any_wear(rng, photos) for _ in range(bodies // 4)]
@@ -142,6 +154,9 @@ class Studio:
     def _painted(self, rng: Rng, body: Body, coat: Coat) -> Array:
         skin = texture(in_other_light(rng, coat), self._wears[rng.integers(len(self._wears))])
         lit = any_light(rng).shade(sample(skin, body.fragments.uv), body.fragments.normals, body.to_camera)
+        if self.harsh and rng.random() < _LOW_SUN_SHARE:
+            ridges = cv2.resize(fractal_noise(rng, (CANVAS[0] // 4, CANVAS[1] // 2), 5, 0.7), CANVAS)
+            lit = in_low_sun(rng, lit, body.fragments.normals, ridges.ravel()[body.fragments.pixel])
         colours: Array = (lit * 255).clip(0, 255).astype(np.uint8)
         return colours
 

@@ -9,15 +9,14 @@ from torch.nn import functional
 
 from farmcam.recognition.torso import SQUARE_PX
 from farmcam.sim.noise import Array, Rng
-from farmcam.training.loop import Progress, Schedule, fit, mixed_precision
-from farmcam.training.nets.resnet import PRETRAINED
-from farmcam.training.onnx_export import export_model
+from farmcam.training.loop import Progress, Schedule, mixed_precision
 from farmcam.training.shipped.animals import any_coat
 from farmcam.training.shipped.coat_nets import MASK_PX, TorsoNet
 from farmcam.training.shipped.photos import Photo
 from farmcam.training.shipped.portraits import VIEWS, Studio, cut, random_framing, torso_in, torso_mask
+from farmcam.training.shipped.rounds import exported, fit_in_rounds
 
-STEPS = 3000
+STEPS = 5500
 _BATCH = 48
 # Per number of `Torso.numbers`: centre, log sizes, doubled angle, heading.
 _GAINS = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5, 0.5, 0.5)
@@ -39,12 +38,11 @@ def _batch(rng: Rng, studio: Studio) -> list[Array]:
 
 
 def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
-    studio = Studio(seed, photos, bodies=min(4000, 2 * steps + 20))
     torch.manual_seed(seed)
     net = TorsoNet()
     net.backbone.load_pretrained()
 
-    def loss_of_step(step: int) -> dict[str, Tensor]:
+    def loss(studio: Studio, step: int) -> dict[str, Tensor]:
         batch = _batch(np.random.default_rng((seed, 1, step)), studio)
         pictures, numbers, masks = (torch.from_numpy(array).to(device) for array in batch)
         with mixed_precision(device):
@@ -59,18 +57,7 @@ def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str,
             "mask": 3 * functional.binary_cross_entropy_with_logits(mask_logits[:, 0].float(), masks),
         }
 
-    schedule = Schedule(steps=steps, rate=3e-3, final_share=0.01, seed=seed, device=device)
-    average = fit(net, loss_of_step, schedule, folder, progress=progress)
-    provenance = {"backbone": PRETRAINED, "data": "simulator", "steps": steps, "seed": seed}
-    pictures = _batch(np.random.default_rng(seed), studio)[0]
-    path = folder / "torso.onnx"
-    export_model(
-        average,
-        pictures,
-        path,
-        kind="torso",
-        outputs=["numbers"],
-        metadata={"provenance": provenance},
-        half=True,
-    )
-    return path
+    schedule = Schedule(steps=steps, seed=seed, device=device)
+    average, studio = fit_in_rounds(net, loss, photos, folder, schedule, progress)
+    pictures = [one for part in range(3) for one in _batch(np.random.default_rng((seed, part)), studio)[0]]
+    return exported(average, pictures, folder, "torso", "numbers", schedule)
