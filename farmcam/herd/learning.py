@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from farmcam.herd.grouping import Vectors
-from farmcam.recognition.gallery import SURE_MARGIN, likeness
+from farmcam.recognition.gallery import SURE_MARGIN
+from farmcam.recognition.likeness import both_ways, likeness, one_way_round
 from farmcam.store.schema import PhotoSource
 
 MOST_LEARNT = 8
@@ -66,8 +67,8 @@ def is_worth_learning(
     trusted = anchors(photos, at)
     if not trusted:
         return False
-    score = likeness(vector[None, None], np.array([photo.vector for photo in trusted]))
-    is_new = (_directions(photos) @ vector).max() < SAME_LOOK * np.linalg.norm(vector)
+    score = likeness(both_ways(vector[None]), one_way_round(np.array([photo.vector for photo in trusted])))
+    is_new = (both_ways(_directions(photos)) @ vector).max() < SAME_LOOK * np.linalg.norm(vector)
     return bool(score >= least_score and score - rival_score >= LEARN_MARGIN and is_new)
 
 
@@ -81,7 +82,7 @@ def surplus(photos: Sequence[Reference], at: datetime) -> list[int]:
     kept, dropped = list(photos), []
     for _ in range(len(spare) - MOST_LEARNT):
         directions = _directions(kept)
-        nearest = (directions @ directions.T - 2 * np.eye(len(kept))).max(1)
+        nearest = ((both_ways(directions) @ directions.T).max(0) - 2 * np.eye(len(kept))).max(1)
         years = np.array([(at - photo.taken_at) / timedelta(days=365) for photo in kept])
         needless = np.where(
             [photo.photo_id in spare for photo in kept], nearest + _AGE_WEIGHT * years, -np.inf

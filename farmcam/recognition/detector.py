@@ -18,9 +18,9 @@ MOST_DETECTIONS = 100
 class Detector:
     """`long_side`, `score_threshold` and `iou_threshold` come from the model file, and may be reassigned."""
 
-    def __init__(self, path: Path | None = None, *, threads: int | None = None, cache: Path | None = None):
+    def __init__(self, path: Path | None = None, *, threads: int | None = None):
         path = Path(path or SHIPPED_WEIGHTS / "detector.onnx")
-        self.model = ModelFile(path, "detector", threads=threads, cache=cache)
+        self.model = ModelFile(path, "detector", threads=threads)
         self.version = self.model.version
         self.class_names: tuple[str, ...] = tuple(self.model.metadata["class_names"])
         self.long_side: int = self.model.metadata["long_side"]

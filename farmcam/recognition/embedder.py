@@ -12,30 +12,38 @@ from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelFile
 from farmcam.recognition.torso import Torso, levelled, squared
 
 _BATCH = 16  # bounds memory; larger batches are no faster
+# Raise it when the same files give other vectors, so that stored ones are made again.
+_VECTOR_LAYOUT = 2
 
 
 @dataclass(frozen=True)
 class CoatPrint:
     """One photo of one coat.
 
-    From above, head and tail are easily mistaken, so `turned` describes the same photo turned half round.
-    Only `vector` need be stored: a match tries the newcomer both ways.
+    From above, head and tail are easily mistaken. So the first half of a back's vector describes her as she
+    seems to stand, and the second half the same photo turned half round: see `turned`.
     """
 
     vector: NDArray[np.float32]
     view: str  # back, left or right
     heading_deg: float = 0.0  # where her head points, clockwise from the picture's right
-    turned: NDArray[np.float32] | None = None
+
+
+def turned(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Backs' vectors with head and tail swapped. A flank's then resembles nothing, and is safe to try."""
+    half = vectors.shape[-1] // 2
+    return np.concatenate([vectors[..., half:], vectors[..., :half]], axis=-1)
 
 
 class Embedder:
     """`path` is a folder with `torso.onnx` and `coat.onnx`. Vectors compare only within one `version`."""
 
-    def __init__(self, path: Path | None = None, *, threads: int | None = None, cache: Path | None = None):
+    def __init__(self, path: Path | None = None, *, threads: int | None = None):
         folder = Path(path or SHIPPED_WEIGHTS)
-        self._torso = ModelFile(folder / "torso.onnx", "torso", threads=threads, cache=cache)
-        self._coat = ModelFile(folder / "coat.onnx", "coat", threads=threads, cache=cache)
-        self.version = hashlib.sha256(f"{self._torso.version}{self._coat.version}".encode()).hexdigest()[:12]
+        self._torso = ModelFile(folder / "torso.onnx", "torso", threads=threads)
+        self._coat = ModelFile(folder / "coat.onnx", "coat", threads=threads)
+        made_of = f"{self._torso.version}{self._coat.version}{_VECTOR_LAYOUT}"
+        self.version = hashlib.sha256(made_of.encode()).hexdigest()[:12]
 
     def embed(self, crops: Sequence[NDArray[np.uint8]], view: str) -> list[CoatPrint]:
         """`view` is `back`, `left`, `right`, or `side` to have the flank told from her heading."""
@@ -53,8 +61,8 @@ class Embedder:
             ]
         both_ways = self._coat.run(np.concatenate([level, level[:, ::-1, ::-1]]))["vectors"]
         return [
-            CoatPrint(ways[int(torso.forward < 0)], view, torso.heading_deg, ways[int(torso.forward >= 0)])
-            for ways, torso in zip(np.stack(np.split(both_ways, 2), 1), torsos, strict=True)
+            CoatPrint(vector if torso.forward >= 0 else turned(vector), view, torso.heading_deg)
+            for vector, torso in zip(np.hstack(np.split(both_ways, 2)) * 0.5**0.5, torsos, strict=True)
         ]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from farmcam.recognition.embedder import CoatPrint
+from farmcam.recognition.likeness import both_ways, likeness, one_way_round
 
 # These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
 SURE_SCORE = 0.75  # names a cow in a small herd
@@ -21,7 +22,7 @@ _DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
 # In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
 _FIFTH_TO_HUNDREDTH = 0.075
 _FEWEST_PROBES, _MOST_PROBES = 30, 100
-_SHORTLIST = 24
+_SHORTLIST = 10
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,14 @@ class Gallery:
         new = np.atleast_2d(np.asarray(vectors, np.float32))
         if not new.size:
             return
-        self._vectors[coat_id] = np.concatenate([self._vectors.get(coat_id, new[:0]), new])
+        self._vectors[coat_id] = one_way_round(np.concatenate([self._vectors.get(coat_id, new[:0]), new]))
         if coat_id not in self._rows:
             self._rows[coat_id] = len(self._coat_ids)
             self._coat_ids.append(coat_id)
         if len(self._coat_ids) > len(self._means):
             self._means = np.resize(self._means, (2 * len(self._coat_ids), new.shape[1]))
-        self._means[self._rows[coat_id]] = self._vectors[coat_id].mean(0)
+        total = self._vectors[coat_id].sum(0)
+        self._means[self._rows[coat_id]] = total / max(np.linalg.norm(total), 1e-6)
 
     def remove(self, coat_id: int) -> None:
         if self._vectors.pop(coat_id, None) is not None:
@@ -83,9 +85,9 @@ class Gallery:
         """Decide once from all the photos of one sighting. She cannot be any coat in `exclude`."""
         if not prints:
             return Match(None, 0.0, sure=False, stranger=False, plain=False)
-        ways = np.array([(p.vector, p.vector if p.turned is None else p.turned) for p in prints])
-        plain = bool(np.linalg.norm(ways[:, 0], axis=1).mean() < PLAIN_LENGTH)
-        ranked = self._ranked(ways, exclude)
+        vectors = np.array([one.vector for one in prints])
+        plain = bool(np.linalg.norm(vectors, axis=1).mean() < PLAIN_LENGTH)
+        ranked = self._ranked(vectors, exclude)
         if not ranked:
             return Match(None, 0.0, sure=False, stranger=True, plain=plain)
         (coat_id, score), runner_up = ranked[0], ranked[1] if len(ranked) > 1 else None
@@ -99,7 +101,7 @@ class Gallery:
         """Pairs of coats whose photos would pass for each other's, and their score, most alike first."""
         pairs = {}
         for coat_id, vectors in self._vectors.items():
-            for other, score in self._ranked(vectors[:, None], {coat_id}):
+            for other, score in self._ranked(vectors, {coat_id}):
                 if score >= self.bar:
                     pairs[min(coat_id, other), max(coat_id, other)] = score
         return sorted(((*pair, score) for pair, score in pairs.items()), key=lambda pair: -pair[2])
@@ -114,24 +116,19 @@ class Gallery:
         if len(patterned) < _FEWEST_PROBES:
             return 0.0
         probes = patterned[:: math.ceil(len(patterned) / _MOST_PROBES)]
-        nearest = [self._ranked(self._vectors[coat_id][:1, None], {coat_id})[0][1] for coat_id in probes]
+        nearest = [self._ranked(self._vectors[coat_id][:1], {coat_id})[0][1] for coat_id in probes]
         # One animal can be there twice, once unnamed; a likeness that would name her is no stranger's.
         strangers = [score for score in nearest if score < SURE_SCORE + SURE_MARGIN]
         return float(np.quantile(strangers, 0.8)) + _FIFTH_TO_HUNDREDTH if strangers else 0.0
 
-    def _ranked(self, ways: NDArray[np.float32], exclude: Collection[int]) -> list[tuple[int, float]]:
-        """The likeliest coats and their scores, best first, for (photos, ways round, length) vectors."""
+    def _ranked(self, vectors: NDArray[np.float32], exclude: Collection[int]) -> list[tuple[int, float]]:
+        """The likeliest coats for one sighting's vectors, and their scores, best first."""
         if not self._vectors:
             return []
-        rough = self._means[: len(self._coat_ids)] @ ways.reshape(-1, ways.shape[2]).T
-        order = np.argsort(-rough.reshape(-1, *ways.shape[:2]).max(2).sum(1))
+        ways = both_ways(vectors)
+        rough = ways.reshape(-1, ways.shape[2]) @ self._means[: len(self._coat_ids)].T
+        order = np.argsort(-rough.reshape(*ways.shape[:2], -1).max(0).sum(0))
         candidates = (self._coat_ids[row] for row in order)
         shortlist = islice((one for one in candidates if one in self and one not in exclude), _SHORTLIST)
         scores = [(coat_id, likeness(ways, self._vectors[coat_id])) for coat_id in shortlist]
         return sorted(scores, key=lambda pair: -pair[1])
-
-
-def likeness(ways: NDArray[np.float32], references: NDArray[np.float32]) -> float:
-    """The score of one sighting's (photos, ways round, length) vectors against one coat's."""
-    nearest = np.sort((ways @ references.T).max(1), axis=1)[:, -2:]
-    return float(nearest.mean())

@@ -4,9 +4,12 @@ import hashlib
 import json
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import cv2
+import platformdirs
 from numpy.typing import NDArray
 
 from farmcam.errors import FarmcamError
@@ -31,10 +34,10 @@ class ModelFile:
     """A loaded model of the given `kind`, such as "detector". One thread may use it at a time.
 
     `metadata` is what the exporter was given. `version` is a hash of the file's content. `threads` bounds the
-    CPU threads, and `cache` is a folder for compiled models, which saves seconds at each start on a GPU.
+    CPU threads. The shipped models are kept compiled in the user's cache folder, for a quicker start.
     """
 
-    def __init__(self, path: Path, kind: str, *, threads: int | None = None, cache: Path | None = None):
+    def __init__(self, path: Path, kind: str, *, threads: int | None = None):
         self.path = path
         try:
             content = path.read_bytes()
@@ -45,14 +48,16 @@ class ModelFile:
         silence_telemetry()
         import openvino
 
+        cv2.setNumThreads(1)  # Its threads would spin on the cores that the model needs.
         core = openvino.Core()
         try:
             model = core.read_model(content)
         except RuntimeError:
             raise ModelError(f"{path}: damaged, or not an ONNX model; copy or export it again") from None
         self.metadata = self._described(model, kind)
-        if cache is not None:
-            core.set_property({"CACHE_DIR": str(cache)})
+        if path.parent == SHIPPED_WEIGHTS:
+            with suppress(OSError):  # A user with nowhere to write only starts more slowly.
+                core.set_property({"CACHE_DIR": platformdirs.user_cache_dir("farmcam", ensure_exists=True)})
         self.device, compiled = _compile(core, model, threads)
         self._output_names: list[str] = self.metadata["outputs"]
         self._request = compiled.create_infer_request()

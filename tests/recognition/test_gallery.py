@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from farmcam.recognition.embedder import CoatPrint
+from farmcam.recognition.embedder import CoatPrint, turned
 from farmcam.recognition.gallery import SURE_SCORE, Gallery
 
 AXES = np.eye(256, dtype=np.float32)
 
 
-def like(*likenesses, length=1.0, turned=None):
+def like(*likenesses, length=1.0):
     """A print with the given likeness to coats 0, 1 and so on."""
     vector = np.zeros(256, np.float32)
     vector[: len(likenesses)] = likenesses
     vector[-1] = np.sqrt(max(0, length**2 - vector @ vector))
-    return CoatPrint(vector, "back", turned=turned)
+    return CoatPrint(vector, "back")
 
 
 def gallery_of(vectors):
@@ -36,7 +36,7 @@ def random_coats(count, shared=0.0):
         (like(0.4, 0.3), 0, False, True, False),
         (like(0.85, 0.82), 0, False, False, False),
         (like(0.87, length=0.88), 0, False, False, True),
-        (like(0.2, 0.1, turned=AXES[1]), 1, True, False, False),
+        (CoatPrint(turned(like(0.2, 0.9).vector), "back"), 1, True, False, False),
     ],
 )
 def test_a_name_takes_a_high_score_a_clear_lead_and_a_pattern(newcomer, coat_id, sure, stranger, plain):
@@ -51,6 +51,26 @@ def test_an_empty_gallery_knows_nobody():
 
 def test_one_lucky_photo_does_not_name_a_sighting():
     assert not gallery_of(AXES[:3]).match([like(0.9), like(0.4), like(0.4)]).sure
+
+
+def test_photos_that_differ_and_still_agree_on_one_cow_count_for_more_than_copies():
+    score = SURE_SCORE - 0.02
+    apart = [CoatPrint(score * AXES[0] + (1 - score**2) ** 0.5 * noise, "back") for noise in AXES[10:13]]
+    gallery = gallery_of(AXES[:3])
+    assert gallery.match(apart).sure
+    assert not gallery.match(apart[:1] * 3).sure
+
+
+def test_a_photo_of_another_cow_forfeits_that_credit():
+    mixed = gallery_of(AXES[:3]).match([like(0.95), like(0.95), like(0.3, 0.9)])
+    assert mixed.score == pytest.approx((0.95 + 0.95 + 0.3) / 3)
+
+
+def test_a_reference_photo_with_head_and_tail_mistaken_counts_like_the_others():
+    photos = np.array([0.9 * AXES[0] + 0.4 * noise for noise in AXES[10:13]])
+    mistaken = np.vstack([turned(photos[0]), photos[1:]])
+    right, wrong = (gallery_of([album]).match([like(0.9)]).score for album in (photos, mistaken))
+    assert wrong == pytest.approx(right) and right > 0.81
 
 
 def test_a_removed_or_excluded_coat_is_not_matched_and_can_return():
