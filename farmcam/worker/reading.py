@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -60,14 +61,18 @@ class Reading:
         """Read the frames that have come, until `must_yield`. Returns whether there were any."""
         has_ended = self.capture.ending is not None
         unread = [record for record in self.capture.frames() if record.index >= self._next_index]
-        with closing(ahead(self._decode, unread)) as decoding:
-            for record, decoded in decoding:
+        # Decoding, detecting and judging the cows each work on a different frame at once.
+        with (
+            closing(ahead(self._decode, unread)) as decoding,
+            closing(ahead(self._find, decoding)) as finding,
+        ):
+            for (record, _), outcome in finding:
                 try:
-                    frame = decoded.result()
+                    frame, found = outcome.result()
                 except (FarmcamError, OSError) as error:
                     self.damage.append(str(error))
                 else:
-                    self._take(record, frame)
+                    self._take(record, frame, found)
                 self._next_index = record.index + 1
                 if must_yield() and record is not unread[-1]:
                     return True
@@ -95,6 +100,10 @@ class Reading:
         photo = decode_for(self.detector, data, record.source or record.picture, zoomed=self._is_any_size)
         return _Decoded(photo, zlib.crc32(data), self.depth.rough_picture(record))
 
+    def _find(self, decoding: tuple[FrameRecord, Future[_Decoded]]) -> tuple[_Decoded, Detections]:
+        frame = decoding[1].result()
+        return frame, self._detect(frame.photo.bgr)
+
     def _detect(self, bgr: Bgr) -> Detections:
         found = self.detector.detect(bgr)
         if self._is_any_size:
@@ -105,9 +114,9 @@ class Reading:
             self._frames_without_distant = 0 if has_distant else self._frames_without_distant + 1
         return found
 
-    def _take(self, record: FrameRecord, frame: _Decoded) -> None:
+    def _take(self, record: FrameRecord, frame: _Decoded, found: Detections) -> None:
         photo = frame.photo
-        found, distances_m = self.depth.in_the_lane(self._detect(photo.bgr), photo.scale, frame.depth)
+        found, distances_m = self.depth.in_the_lane(found, photo.scale, frame.depth)
         glimpses = glimpses_in(photo, found, self.manifest.view, record.index, record.offset_s)
         for glimpse, distance_m in zip(glimpses, distances_m, strict=True):
             glimpse.rail_position_m, glimpse.distance_m = record.rail_position_m, distance_m

@@ -1,5 +1,6 @@
 """The farm's models and galleries, loaded once and kept in step with the database."""
 
+import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -45,7 +46,8 @@ class Models:
         path = default if own_file is None else self._home.root / own_file
         changed_ns = path.stat().st_mtime_ns if path.exists() else 0
         if path not in self._detectors or self._detectors[path][0] != changed_ns:
-            detector = Detector(path, threads=self._threads)
+            # Its small layers gain little from more threads, while decoding and naming run beside it.
+            detector = Detector(path, threads=self._threads or max(1, len(os.sched_getaffinity(0)) // 2))
             with _trial_of(path):
                 detector.detect(_BLANK)
             self._detectors[path] = changed_ns, detector
