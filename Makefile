@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The torch release that the tests and the shipped weights were made with.
 TORCH ?= torch==2.13.0
+PEERS ?= .venv-peers
+TIMINGS ?= worker_speed identify_speed video_reading beam_to_row daemon_footprint stations queries herd_growth housekeeping
 PACKAGES := hardware sim migrations systemd
 
-.PHONY: demo test lint weights
+.PHONY: demo test lint bench weights
 
 demo: .venv/has-farmcam
 	$(BIN)/farmcam demo --home demo-farm
@@ -21,6 +23,13 @@ lint: .venv/has-dev
 	cd .mypy_path && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p farmcam
 	cd .mypy_path && PYTHONPATH=. ../$(BIN)/lint-imports --no-cache ../pyproject.toml
 
+# Run it on an idle machine.
+bench: .venv/has-dev $(PEERS)/has-peers
+	$(BIN)/python benchmarks/against_peers.py $(PEERS)/bin/python
+	for name in $(TIMINGS); do \
+		printf '\n== %s\n' $$name && $(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
+
 weights: .venv/has-dev
 	for model in detector torso coat; do \
 		$(BIN)/farmcam train-shipped $$model --photos "$(COCO_COWS)" --out runs/$$model && \
@@ -34,4 +43,9 @@ weights: .venv/has-dev
 
 .venv/has-dev: .venv/has-farmcam
 	$(BIN)/pip install --quiet --editable '.[dev,train,postgres]' '$(TORCH)'
+	touch $@
+
+$(PEERS)/has-peers: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -1,12 +1,13 @@
 """Gallery upkeep: a growing herd under changing light and dirt, with learning and without.
 
 A tenth of the cows are never enrolled, and come every day: each is a standing chance to learn a wrong name.
+One photo is enrolled and one crop seen each day, so that there is something for upkeep to gain or to spoil.
 """
 
 from collections import Counter
 from dataclasses import replace
 
-from crop_farm import ENROLMENT_PHOTOS, crop_farm, enrolment_visits, lane_visits, look, parser, share
+from crop_farm import crop_farm, enrolment_visits, lane_visits, look, parser, share
 
 from farmcam.herd.upkeep import tidy
 from farmcam.sim.barn.habits import Routine
@@ -31,10 +32,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--cows", type=int, default=50)
     options.add_argument("--days", type=int, default=60, help="with one milking each")
+    options.add_argument("--photos", type=int, default=1, help="enrolled of each cow")
+    options.set_defaults(crops=1)
     given = options.parse_args()
     herd = make_herd(given.seed, given.cows)
     enrolled = {cow.tag: cow for cow in herd[given.cows // 10 :]}
-    photos = look(enrolment_visits(enrolled.values(), "right"), ENROLMENT_PHOTOS, given.processes)
+    photos = look(enrolment_visits(enrolled.values(), "right"), given.photos, given.processes)
     visits = [
         replace(visit, cow=grown(visit.cow, day))
         for day in range(1, given.days + 1)
