@@ -41,8 +41,8 @@ def write_footage(path, width, frames, group, x264):
     with av.open(str(path), "w") as container:
         options = {"preset": "superfast", "x264-params": f"{x264}:scenecut=0:bitrate={width**2 // 900}"}
         stream = container.add_stream("libx264" if x264 else "mjpeg", FPS, options=options if x264 else {})
-        stream.width, stream.height = width, width * 9 // 16
-        stream.pix_fmt = "yuv420p" if x264 else "yuvj420p"
+        stream.codec_context.width, stream.codec_context.height = width, width * 9 // 16
+        stream.codec_context.pix_fmt = "yuv420p" if x264 else "yuvj420p"
         container.start_encoding()
         if x264:
             raw = (av.VideoFrame.from_ndarray(picture, "bgr24") for picture in pictures(width, group))

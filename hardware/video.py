@@ -36,7 +36,7 @@ class VideoError(FarmcamError):
 
 
 def decode_in_parallel(stream: av.VideoStream) -> None:
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     # Each thread holds frames of its own, so a big machine must not use all its cores.
     stream.codec_context.thread_count = min(len(os.sched_getaffinity(0)) + 1, _MOST_THREADS)
 
@@ -204,9 +204,7 @@ class VideoFile:
             if not self.path.is_file():
                 raise VideoError(f"{self.path}: not a video file")
             # A playlist under a video's name must not send us to the network.
-            with av.open(
-                str(self.path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            ) as container:
+            with av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"}) as container:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise VideoError(f"{self.path}: holds no video that can be decoded")
                 stream = container.streams.video[0]

@@ -59,8 +59,8 @@ def jpeg_of(picture):
 def write_video(path, frames, codec="libx264", options=None, fps=30, container_options=None):
     with av.open(str(path), "w", options=container_options or {}) as container:
         stream = container.add_stream(codec, fps, options=options or {})
-        stream.width, stream.height = SIZE
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = SIZE
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number in range(frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered_picture(number), "bgr24")))
         container.mux(stream.encode(None))

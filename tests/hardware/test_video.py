@@ -36,6 +36,13 @@ def test_every_nth_frame_is_the_one_that_decoding_them_all_gives(tmp_path, name)
         )
 
 
+def test_a_title_in_another_encoding_is_no_obstacle(tmp_path):
+    path = write_video(tmp_path / "titled.avi", 3, "mjpeg")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Kühe".encode("latin-1")))
+    assert len(list(VideoFile(path).frames())) == 3
+
+
 def test_mjpeg_frames_are_the_files_own_bytes(mjpeg_file):
     with av.open(str(mjpeg_file)) as container:
         packets = [bytes(packet) for packet in container.demux(video=0) if packet.size]
