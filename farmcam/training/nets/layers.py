@@ -13,8 +13,22 @@ NORM_EPSILON = 1e-3
 NORM_MOMENTUM = 0.03
 
 
+class Conv(nn.Conv2d):
+    """Keeps the size, or divides it by the stride. It has no bias."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1):
+        super().__init__(inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # On a CPU, most depthwise gradients are 3 to 50 times slower in bfloat16 than in float32.
+        if self.groups > 1 and torch.is_autocast_enabled("cpu"):
+            with torch.autocast("cpu", enabled=False):
+                return super().forward(x.float()).to(x.dtype)
+        return super().forward(x)
+
+
 class ConvUnit(nn.Sequential):
-    """Convolution, batch normalisation and activation. It keeps the size, or divides it by the stride."""
+    """Convolution, batch normalisation and activation."""
 
     conv: nn.Conv2d
     norm: nn.BatchNorm2d
@@ -31,7 +45,7 @@ class ConvUnit(nn.Sequential):
         epsilon: float = NORM_EPSILON,
     ):
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=False)
+        self.conv = Conv(inputs, outputs, kernel, stride, groups)
         self.norm = nn.BatchNorm2d(outputs, epsilon, NORM_MOMENTUM)
         self.activation = activation()
 
@@ -41,8 +55,7 @@ class Separable(nn.Sequential):
 
     def __init__(self, width: int, kernel: int, activation: Activation):
         super().__init__(
-            nn.Conv2d(width, width, kernel, padding=kernel // 2, groups=width, bias=False),
-            ConvUnit(width, width, activation=activation),
+            Conv(width, width, kernel, groups=width), ConvUnit(width, width, activation=activation)
         )
 
 
