@@ -95,7 +95,7 @@ def quantised(
             nncf.Dataset(inputs),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(names=exact, validate=False),
+            ignored_scope=nncf.Scope(names=exact, validate=False),
             # Chips without VNNI overflow on 8-bit weights, and the file may be run on one.
             advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
         )
