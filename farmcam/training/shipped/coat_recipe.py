@@ -42,6 +42,11 @@ def _level_picture(rng: Rng, studio: Studio, coat: Coat, view: str) -> Array:
     return cut(rng, studio.portrait(rng, body, coat), framing, to_level, LEVEL_SIZE)
 
 
+def _any_way_round(rng: Rng, view: str, pictures: Array) -> Array:
+    """The embedder reads a back both ways round."""
+    return pictures[..., ::-1, ::-1, :] if view == "back" and rng.random() < 0.5 else pictures
+
+
 def _family(rng: Rng, harsh: bool) -> list[Coat]:
     """Three coats that are easily mistaken for each other."""
     if harsh and rng.random() < _BARELY_MARKED_SHARE:
@@ -54,12 +59,12 @@ def _family(rng: Rng, harsh: bool) -> list[Coat]:
 def _pairs(rng: Rng, studio: Studio) -> Array:
     """Pictures 2i and 2i + 1 are of one coat. A batch keeps to one view, as a gallery does."""
     view = VIEWS[rng.choice(3, p=(0.72, 0.14, 0.14))]
-    pictures = []
+    families = []
     for _ in range(_FAMILIES):
-        way = -1 if studio.harsh and view == "back" and rng.random() < 0.5 else 1  # Backs are read both ways.
-        for coat in _family(rng, studio.harsh):
-            pictures += [_level_picture(rng, studio, coat, view)[::way, ::way] for _ in range(2)]
-    return np.stack(pictures)
+        coats = _family(rng, studio.harsh)
+        pictures = np.stack([_level_picture(rng, studio, coat, view) for coat in coats for _ in range(2)])
+        families.append(_any_way_round(rng, view, pictures) if studio.harsh else pictures)
+    return np.concatenate(families)
 
 
 @torch.no_grad()
@@ -67,7 +72,9 @@ def _with_cohort(pattern: PatternNet, studio: Studio, seed: int) -> CoatNet:
     net, rng = CoatNet(pattern).cpu().eval(), np.random.default_rng((seed, 5))
     for rows in torch.split(net.cohort.weight, 60):
         views = rng.choice(VIEWS, len(rows), p=(0.6, 0.2, 0.2))
-        pictures = [_level_picture(rng, studio, any_coat(rng), view) for view in views]
+        pictures = [
+            _any_way_round(rng, view, _level_picture(rng, studio, any_coat(rng), view)) for view in views
+        ]
         rows.copy_(pattern(torch.from_numpy(np.stack(pictures))))
     return net
 
