@@ -45,10 +45,11 @@ found = Detector().detect(np.zeros((1, 700, 3), np.uint8), 0.99)
 print(found.xyxy.shape, {"torch", "onnx"} & set(sys.modules))
 """
     inherited = {key: value for key, value in os.environ.items() if key != "CI" and "TELEMETRY" not in key}
-    environment = inherited | {"HOME": str(tmp_path)}
+    environment = inherited | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / ".cache")}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("(0, 4) set()\n", "")
-    assert not list(tmp_path.iterdir())
+    written = {path.parent for path in tmp_path.rglob("*") if path.is_file()}
+    assert written == {tmp_path / ".cache/farmcam"}
 
 
 @pytest.mark.parametrize(
@@ -65,3 +66,18 @@ def test_boxes_are_cut_to_the_picture_and_those_in_the_padding_go():
     xyxy = np.array([[-5, 10, 50, 120], [0, 105, 50, 125], [60, 0, 90, 30]], np.float32)
     found = chosen(xyxy, np.array([[0.1, 0.8], [0.9, 0], [0.2, 0.3]], np.float32), (100, 100), 0.5, 0.5)
     assert (found.xyxy.tolist(), found.class_id.tolist()) == ([[0, 10, 50, 100]], [1])
+
+
+def test_a_damaged_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):
+    def numbers(cache):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        return ModelFile(SHIPPED_WEIGHTS / "torso.onnx", "torso").run(pictures)["numbers"].tolist()
+
+    pictures = np.random.default_rng(0).integers(0, 256, (1, 64, 64, 3), np.uint8)
+    first = numbers(tmp_path)
+    (blob,) = (tmp_path / "farmcam").iterdir()
+    assert numbers(tmp_path) == first
+    blob.chmod(0o600)
+    os.truncate(blob, blob.stat().st_size // 2)
+    assert numbers(tmp_path) == first
+    assert numbers(blob / "under-a-file") == first

@@ -71,7 +71,7 @@ def test_a_long_capture_gives_way_to_a_lane_between_frames(home, database, model
     models.detectors[None] = Slow()
     drain(database, models)
     assert tags(database) == ["2", "1"]
-    assert len(calls) == 30 + 10
+    assert 30 + 10 <= len(calls) <= 30 + 10 + 2  # It carries on; only the frames begun ahead are done again.
 
 
 def test_a_passage_is_read_while_it_is_open_and_recorded_once_published(home, database, models):
