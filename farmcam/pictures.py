@@ -104,16 +104,19 @@ def encode_jpeg(bgr: Bgr, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def shrink(bgr: Bgr, long_side: int) -> Bgr:
+def resized(bgr: Bgr, size: tuple[int, int]) -> Bgr:
+    """Halved until linear sampling skips no pixel, which is several times faster than area averaging."""
+    while max(bgr.shape[:2]) > 2 * max(size):
+        half = (bgr.shape[1] + 1) // 2, (bgr.shape[0] + 1) // 2
+        bgr = np.asarray(cv2.resize(bgr, half), np.uint8)
+    return np.asarray(cv2.resize(bgr, size), np.uint8)
+
+
+def shrink(bgr: Bgr, long_side: float) -> Bgr:
     """The picture with its long side at most `long_side`; a smaller one is returned as it is."""
     height, width = bgr.shape[:2]
     share = long_side / max(height, width)
-    if share >= 1:
-        return bgr
-    size = (max(1, round(width * share)), max(1, round(height * share)))
-    # Area averaging is slow at odd ratios, and only needed where linear sampling would skip pixels.
-    interpolation = cv2.INTER_AREA if share < 0.5 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(bgr, size, interpolation=interpolation), np.uint8)
+    return bgr if share >= 1 else resized(bgr, (max(1, round(width * share)), max(1, round(height * share))))
 
 
 def is_photo_name(path: Path) -> bool:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from farmcam.pictures import resized
 from farmcam.recognition.detections import Detections
 from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelFile
 
@@ -46,14 +47,11 @@ def letterbox(bgr: NDArray[np.uint8], long_side: int) -> tuple[NDArray[np.uint8]
     height, width = bgr.shape[:2]
     scale = long_side / max(height, width)
     new_width, new_height = max(1, round(width * scale)), max(1, round(height * scale))
-    if scale < 0.5:
+    if scale < 0.25:
         # Averaging every pixel of a 4K frame takes longer than the network; 16 samples a pixel do as well.
-        doubled = cv2.resize(bgr, (2 * new_width, 2 * new_height), interpolation=cv2.INTER_LINEAR)
-        scaled = cv2.resize(doubled, (new_width, new_height), interpolation=cv2.INTER_AREA)
-    else:
-        scaled = cv2.resize(bgr, (new_width, new_height), interpolation=cv2.INTER_LINEAR)
+        bgr = np.asarray(cv2.resize(bgr, (2 * new_width, 2 * new_height)), np.uint8)
     padded = np.full((padded_side(new_height), padded_side(new_width), 3), PAD_GREY, np.uint8)
-    padded[:new_height, :new_width] = scaled
+    padded[:new_height, :new_width] = resized(bgr, (new_width, new_height))
     return padded, np.array([new_width / width, new_height / height], np.float32)
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from farmcam.pictures import shrink
 from farmcam.recognition.detector import PAD_GREY
 
 SQUARE_PX = 64  # the torso model's input
@@ -17,6 +18,8 @@ LEVEL_SIZE = (96, 48)  # the coat model's input
 MARGIN = (1.04, 1.08)  # how much of the length and width the level picture takes in
 
 _PAD = (PAD_GREY,) * 3
+# Warping alone would alias, so a crop is first shrunk to this many times the size needed.
+_SPARE = 1.3
 
 
 @dataclass(frozen=True)
@@ -63,15 +66,6 @@ def unit_to_pixels(size: tuple[int, ...], span: tuple[int, ...] | None = None) -
     return np.array([[span_x / 2, 0, (width - 1) / 2], [0, span_y / 2, (height - 1) / 2], [0, 0, 1]])
 
 
-def shrunk(crop: NDArray[np.uint8], long_side: float) -> NDArray[np.uint8]:
-    """Averaged down to `long_side`, since warping alone would alias."""
-    scale = long_side / max(crop.shape[:2])
-    if scale >= 1:
-        return crop
-    size = tuple(max(1, round(side * scale)) for side in crop.shape[1::-1])
-    return np.asarray(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), np.uint8)
-
-
 def _redrawn(
     crop: NDArray[np.uint8], to_square: NDArray[np.float64], size: tuple[int, int]
 ) -> NDArray[np.uint8]:
@@ -83,10 +77,10 @@ def _redrawn(
 
 
 def squared(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return _redrawn(shrunk(crop, SQUARE_PX * 1.3), np.eye(3), (SQUARE_PX, SQUARE_PX))
+    return _redrawn(shrink(crop, _SPARE * SQUARE_PX), np.eye(3), (SQUARE_PX, SQUARE_PX))
 
 
 def levelled(crop: NDArray[np.uint8], torso: Torso) -> NDArray[np.uint8]:
     return _redrawn(
-        shrunk(crop, 1.3 * LEVEL_SIZE[0] / torso.half_length), torso.level_to_square(), LEVEL_SIZE
+        shrink(crop, _SPARE * LEVEL_SIZE[0] / torso.half_length), torso.level_to_square(), LEVEL_SIZE
     )
