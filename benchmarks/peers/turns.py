@@ -11,6 +11,9 @@ import time
 # Libraries print to stdout, so answers are marked.
 _MARK = "turn: "
 _QUIET = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "OPENVINO_TELEMETRY_OPTOUT": "1"}
+# The last contestant's threads spin for a while after its turn.
+_SETTLE_S = 0.25
+_LEAST_TURN_MS = 700
 
 
 def answer(figures):
@@ -29,7 +32,11 @@ def take_turns(work, count):
     work()
     answer({})
     for _ in sys.stdin:
-        answer({"ms": time_ms(work, count)})
+        time.sleep(_SETTLE_S)
+        times_ms = []
+        while count * sum(times_ms) < _LEAST_TURN_MS:
+            times_ms.append(time_ms(work, count))
+        answer({"ms": statistics.mean(times_ms)})
 
 
 class Contestant:
