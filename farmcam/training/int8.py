@@ -64,7 +64,7 @@ def export_int8(
         )
     write_durably(path, content)
     return {
-        "float32_disagreement": disagreement,
+        "disagreement": disagreement,
         **{f"float32_{key}": exact[key] for key in ("ap50", "latency_ms")},
         **{f"int8_{key}": int8[key] for key in ("ap50", "latency_ms")},
     }
