@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from farmcam.recognition.torso import Torso, levelled, squared
 _BATCH = 16  # bounds memory; larger batches are no faster
 # Raise it when the same files give other vectors, so that stored ones are made again.
 _VECTOR_LAYOUT = 2
+_SURELY_FACING = 0.5  # of `Torso.forward`
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class CoatPrint:
     vector: NDArray[np.float32]
     view: str  # back, left or right
     heading_deg: float = 0.0  # where her head points, clockwise from the picture's right
+    flank_in_doubt: bool = False  # as when a feed fence hides her head
 
 
 def turned(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -51,12 +53,15 @@ class Embedder:
         return [found for batch in batches for found in self._embed(batch, view)]
 
     def _embed(self, crops: Sequence[NDArray[np.uint8]], view: str) -> list[CoatPrint]:
-        numbers = self._torso.run(np.stack([squared(crop) for crop in crops]))["numbers"]
-        torsos = [Torso.from_numbers(row) for row in numbers]
+        squares = np.stack([squared(crop) for crop in crops])
+        torsos = self._torsos(squares)
         level = np.stack([levelled(crop, torso) for crop, torso in zip(crops, torsos, strict=True)])
+        if view == "side":
+            mirrored = self._torsos(np.ascontiguousarray(squares[:, :, ::-1]))
+            return list(map(_flank_print, self._coat.run(level)["vectors"], torsos, mirrored))
         if view != "back":
             return [
-                CoatPrint(vector, _flank(torso) if view == "side" else view, torso.heading_deg)
+                CoatPrint(vector, view, torso.heading_deg)
                 for vector, torso in zip(self._coat.run(level)["vectors"], torsos, strict=True)
             ]
         both_ways = self._coat.run(np.concatenate([level, level[:, ::-1, ::-1]]))["vectors"]
@@ -65,7 +70,12 @@ class Embedder:
             for vector, torso in zip(np.hstack(np.split(both_ways, 2)) * 0.5**0.5, torsos, strict=True)
         ]
 
+    def _torsos(self, squares: NDArray[np.uint8]) -> list[Torso]:
+        return [Torso.from_numbers(row) for row in self._torso.run(squares)["numbers"]]
 
-def _flank(torso: Torso) -> str:
-    """A cow walking to the picture's right shows her right flank."""
-    return "right" if torso.forward >= 0 else "left"
+
+def _flank_print(vector: NDArray[np.float32], torso: Torso, mirrored: Torso) -> CoatPrint:
+    """A cow facing the picture's right shows her right flank. Her mirror image is a second opinion."""
+    torso = replace(torso, forward=(torso.forward - mirrored.forward) / 2)
+    flank = "right" if torso.forward >= 0 else "left"
+    return CoatPrint(vector, flank, torso.heading_deg, abs(torso.forward) < _SURELY_FACING)

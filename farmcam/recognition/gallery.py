@@ -12,12 +12,11 @@ from farmcam.recognition.embedder import CoatPrint
 from farmcam.recognition.likeness import both_ways, likeness, one_way_round
 
 # These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
-SURE_SCORE = 0.75  # names a cow in a small herd
+SURE_SCORE = 0.745  # names a cow in a small herd
 SURE_MARGIN = 0.06  # over the runner-up
-PLAIN_LENGTH = 0.915  # a vector is shorter the commoner its pattern
-# The more coats there are, the better the best of them fits a stranger. From each of these many
-# coats on, the bar rises by this much more for each tenfold.
-_RISES_A_TENFOLD = {12: 0.045, 200: 0.04}
+PLAIN_LENGTH = 0.965  # a vector is shorter the commoner its pattern
+# The more coats there are, the better the best of them fits a stranger, so the bar rises with them.
+_SMALL_HERD, _RISE_A_TENFOLD = 20, 0.07
 _DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
 # In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
 _FIFTH_TO_HUNDREDTH = 0.075
@@ -78,7 +77,7 @@ class Gallery:
         size = len(self)
         if abs(size - self._probed_size) > self._probed_size / 10:
             self._probed_size, self._probed_bar = size, self._herds_own_bar()
-        rise = sum(step * math.log10(max(1, size / coats)) for coats, step in _RISES_A_TENFOLD.items())
+        rise = _RISE_A_TENFOLD * math.log10(max(1, size / _SMALL_HERD))
         return max(SURE_SCORE + rise, self._probed_bar)
 
     def match(self, prints: Sequence[CoatPrint], exclude: Collection[int] = ()) -> Match:
@@ -86,16 +85,16 @@ class Gallery:
         if not prints:
             return Match(None, 0.0, sure=False, stranger=False, plain=False)
         vectors = np.array([one.vector for one in prints])
-        plain = bool(np.linalg.norm(vectors, axis=1).mean() < PLAIN_LENGTH)
+        plain = _is_plain(vectors)
         ranked = self._ranked(vectors, exclude)
         if not ranked:
             return Match(None, 0.0, sure=False, stranger=True, plain=plain)
         (coat_id, score), runner_up = ranked[0], ranked[1] if len(ranked) > 1 else None
         clear = runner_up is None or score - runner_up[1] >= SURE_MARGIN
         bar = self.bar
-        return Match(
-            coat_id, score, score >= bar and clear and not plain, score < bar - _DOUBT, plain, runner_up
-        )
+        # Dirt or glare can give a plain stranger some pattern, so a plain coat names nobody.
+        sure = score >= bar and clear and not plain and not _is_plain(self._vectors[coat_id])
+        return Match(coat_id, score, sure, score < bar - _DOUBT, plain, runner_up)
 
     def lookalikes(self) -> list[tuple[int, int, float]]:
         """Pairs of coats whose photos would pass for each other's, and their score, most alike first."""
@@ -108,11 +107,7 @@ class Gallery:
 
     def _herds_own_bar(self) -> float:
         """Each cow is a stranger to the rest, so the herd's own photos show how well strangers will score."""
-        patterned = [
-            coat_id
-            for coat_id, vectors in self._vectors.items()
-            if np.linalg.norm(vectors[0]) >= PLAIN_LENGTH
-        ]
+        patterned = [coat_id for coat_id, vectors in self._vectors.items() if not _is_plain(vectors)]
         if len(patterned) < _FEWEST_PROBES:
             return 0.0
         probes = patterned[:: math.ceil(len(patterned) / _MOST_PROBES)]
@@ -132,3 +127,7 @@ class Gallery:
         shortlist = islice((one for one in candidates if one in self and one not in exclude), _SHORTLIST)
         scores = [(coat_id, likeness(ways, self._vectors[coat_id])) for coat_id in shortlist]
         return sorted(scores, key=lambda pair: -pair[1])
+
+
+def _is_plain(vectors: NDArray[np.float32]) -> bool:
+    return bool(np.linalg.norm(vectors, axis=1).mean() < PLAIN_LENGTH)

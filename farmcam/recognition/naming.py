@@ -21,6 +21,8 @@ _SHORTEST_SPELL = 3
 _LEAST_SLIDE_DOUBT = 0.3
 # Smaller than this, a cow can look a stranger to herself.
 _LEAST_TELLING_PX = 80
+# Side-on, real spines slope by up to 20 degrees in the picture.
+_MOST_SLOPE_DEG = 24
 # How many of the animals before her a newcomer is compared with, so that hours of video stay linear.
 _RECENT_ANIMALS = 40
 
@@ -42,6 +44,13 @@ class Animal:
     def usable(self) -> bool:
         """Whether any view was good enough to name her by."""
         return self.best.flaw is None
+
+    @property
+    def may_mislead(self) -> bool:
+        """Whether she may look a stranger to herself: seen from far round, or taken for her other flank."""
+        best = self.prints[self.best]
+        slope_deg = abs((best.heading_deg + 90) % 180 - 90)
+        return best.flank_in_doubt or (self.view != "back" and slope_deg > _MOST_SLOPE_DEG)
 
     @property
     def view(self) -> str:
@@ -75,7 +84,7 @@ def decide(
         (judge.match(glimpses, [prints[one] for one in side], taken), side) for side in sides.values()
     ]
     match, side = max(verdicts, key=lambda pair: (pair[0].sure, len(pair[1]), pair[0].score))
-    best = max(side, key=lambda glimpse: glimpse.merit)
+    best = max(side, key=lambda glimpse: (not prints[glimpse].flank_in_doubt, glimpse.merit))
     named = {judge.cow_of(one.coat_id) for one, _ in verdicts if one.sure and one.coat_id is not None}
     return Animal(
         glimpses, prints, best, match if best.flaw is None and len(named) < 2 else only_a_guess(match)

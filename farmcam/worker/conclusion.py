@@ -136,7 +136,7 @@ def _embedding(
             crops = reading.crops(glimpses[start : start + _EMBEDDED_AT_ONCE])
             prints += embedder.embed(crops, reading.manifest.view)
         return [
-            replace(one, view=flanks.get(glimpse, one.view))
+            replace(one, view=flanks[glimpse], flank_in_doubt=False) if glimpse in flanks else one
             for glimpse, one in zip(glimpses, prints, strict=True)
         ]
 
@@ -160,7 +160,7 @@ def _sighting(
         score=None if match.coat_id is None else match.score,
         stranger=match.stranger,
         plain=match.plain,
-        usable=animal.usable,
+        usable=animal.usable and (match.sure or not animal.may_mislead),
         frames=len(glimpses),
         rail_position_m=position_on_rail(glimpses, drift) if on_rail else None,
         direction=None if on_rail else presence.direction_of(presence.travel(glimpses)),

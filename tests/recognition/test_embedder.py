@@ -47,7 +47,13 @@ def test_a_back_is_known_on_another_day_at_any_heading(embedder, degrees):
 @pytest.mark.parametrize("flank", ["left", "right"])
 def test_the_flank_follows_from_where_her_head_points(embedder, flank):
     prints = embedder.embed([render_crop(cow, flank, MONDAY, 0) for cow in PATTERNED], "side")
-    assert {one.view for one in prints} == {flank}
+    assert {(one.view, one.flank_in_doubt) for one in prints} == {(flank, False)}
+
+
+def test_the_flank_of_a_cow_with_two_rumps_is_in_doubt(embedder):
+    crop = render_crop(PATTERNED[0], "right", MONDAY, 0)
+    rump = crop[:, : crop.shape[1] // 3]
+    assert embedder.embed([np.hstack([rump, rump[:, ::-1]])], "side")[0].flank_in_doubt
 
 
 def test_a_plain_cow_is_not_taken_for_another(embedder):

@@ -3,8 +3,11 @@
 import json
 import shutil
 
+import sqlalchemy as sa
+
 from farmcam.capture.spool import Spool
 from farmcam.pictures import photos_in
+from farmcam.store.schema import sightings
 from tests.worker.painted import logged, paint, queue
 
 
@@ -55,6 +58,16 @@ def test_real_clips_replay_to_about_one_sighting_a_cow_past_bad_files(
     assert 4 <= first["sightings"] <= 7
     assert 4 <= second["sightings"] <= 7
     assert len(logged(database)) == first["sightings"] + second["sightings"]
+
+    # The two nearest cows are in both clips, in the same order. By the second, the left one has lain down.
+    by_clip = {}
+    with database.read() as connection:
+        for row in connection.execute(sa.select(sightings).where(sightings.c.y2 > 180).order_by("x1")):
+            by_clip.setdefault(row.capture_id, []).append(row.coat_id)
+    before, after = by_clip.values()
+    assert len(before) == len(after) == 2
+    left, right = ({one, other} - {None} for one, other in zip(before, after, strict=True))
+    assert (len(left), len(right), left & right) == (1, 1, set())
 
 
 def test_the_queue_lists_a_capture_set_aside_and_retries_it(farmcam, home):

@@ -10,8 +10,8 @@ from farmcam.training.nets.resnet import ResNet
 VECTOR_LENGTH = 256
 MASK_PX = 16
 COHORT_SIZE = 3600
-# A pattern's commonness is its likeness to this many of the cohort. Patterned coats measure about 0.65,
-# plain ones 0.9; the two constants below were chosen on real backs.
+# A pattern's commonness is its likeness to this many of the cohort. Patterned coats measure about 0.57,
+# plain ones 0.77; the two constants below were chosen on real backs.
 _NEIGHBOURS = 10
 _TYPICAL_COMMONNESS = 0.65
 _SHORTENING = 0.45

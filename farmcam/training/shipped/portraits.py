@@ -101,8 +101,11 @@ class Framing:
     half_size: Array  # of the box in the square
 
 
-def random_framing(rng: Rng, body: Body) -> Framing:
-    """At any heading from above; around all of her as a detector draws it, or around the torso alone."""
+def random_framing(rng: Rng, body: Body, careless: bool = False) -> Framing:
+    """At any heading from above; around all of her as a detector draws it, or around the torso alone.
+
+    `careless` boxes are sometimes loose, and from the side often end at her neck, as at a feed fence.
+    """
     if body.view != "back":
         angle = rng.normal(0, 0.1)
     else:
@@ -116,7 +119,12 @@ def random_framing(rng: Rng, body: Body) -> Framing:
     torso_only = rng.random() < (0.6 if body.view == "back" else 0.2)
     outline = (body.torso_outline if torso_only else body.outline) @ turn[:2, :2].T
     low, high = outline.min(0), outline.max(0)
+    if careless and body.view != "back" and rng.random() < 0.4:
+        ends = body.torso_outline @ turn[0, :2]
+        low[0], high[0] = max(low[0], ends.min() - 6), min(high[0], ends.max() + 6)
     slack = rng.normal(0, 0.05 if torso_only else 0.035, (2, 2)) * (high - low)
+    if careless and rng.random() < 0.15:
+        slack += rng.uniform(0, 0.14, (2, 2)) * (high - low)
     if rng.random() < 0.12:  # cut by the frame's edge
         slack[rng.integers(2), np.argmax(high - low)] -= rng.uniform(0.05, 0.25) * (high - low).max()
     low, high = low - slack[0], high + slack[1]

@@ -16,7 +16,7 @@ from farmcam.training.shipped.photos import Photo
 from farmcam.training.shipped.portraits import VIEWS, Studio, cut, random_framing, torso_in, torso_mask
 from farmcam.training.shipped.rounds import exported, fit_in_rounds
 
-STEPS = 5500
+STEPS = 11_000
 _BATCH = 48
 # Per number of `Torso.numbers`: centre, log sizes, doubled angle, heading.
 _GAINS = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5, 0.5, 0.5)
@@ -27,7 +27,7 @@ def _batch(rng: Rng, studio: Studio) -> list[Array]:
     rows, coats = [], [any_coat(rng) for _ in range(_BATCH // 3)]
     for coat in coats * 3:
         body = studio.random_body(rng, VIEWS[rng.choice(3, p=(0.7, 0.15, 0.15))])
-        framing = random_framing(rng, body)
+        framing = random_framing(rng, body, careless=studio.harsh)
         picture = cut(
             rng, studio.portrait(rng, body, coat), framing, framing.to_square, (SQUARE_PX, SQUARE_PX)
         )
