@@ -6,6 +6,8 @@ import pytest
 
 pytest.importorskip("torch")
 
+import onnx
+
 from farmcam.capture.manifest import Manifest
 from farmcam.capture.spool import Spool
 from farmcam.errors import FarmcamError
@@ -25,8 +27,9 @@ from farmcam.training.adapt.farm import adapt
 from farmcam.training.adapt.thaw import renormalise, thaw
 from farmcam.training.architectures import Architecture
 from farmcam.training.datasets.simulated import simulated_pictures
+from farmcam.training.int8 import dequantised
 from farmcam.training.nets.detector_net import DetectorNet
-from farmcam.training.onnx_export import blotches, disagreement
+from farmcam.training.onnx_export import blotches, disagreement, loaded
 from tests.training.patches import tiny
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -86,7 +89,8 @@ def test_the_shipped_detector_comes_back_to_torch_unchanged():
     net = DetectorNet(Architecture(**model.metadata["architecture"]))
     thaw(net, model, pictures)
     renormalise(net, pictures)
-    assert disagreement(net, model, blotches(128)) < 1e-3
+    unrounded = loaded(dequantised(onnx.load(model.path)).SerializeToString(), "detector")
+    assert disagreement(net, unrounded, blotches(128)) < 1e-3
     assert all(parameter.requires_grad for parameter in net.parameters())
     with pytest.raises(FarmcamError, match="not the network"):
         thaw(DetectorNet(tiny("yolov5s")), model, pictures)

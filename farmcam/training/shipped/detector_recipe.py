@@ -1,7 +1,6 @@
 """Trains the shipped detector, on real photos from the side and rendered barns from above."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -22,17 +21,15 @@ from farmcam.training.shipped.photos import Photo
 from farmcam.training.shipped.scenes import Barns
 from farmcam.training.weights import Card
 
-STEPS = 12_000
+STEPS = 7000  # Trained for longer, it takes brown bedding for a cow seen close.
 LONG_SIDE = 320
-SCORE_THRESHOLD = 0.42  # chosen on real overhead frames
+SCORE_THRESHOLD = 0.38  # chosen on real overhead frames
 _BATCH = 16
-# The first round's share of the steps. The second starts its rate again, on new barns and more photos.
-_FIRST_SHARE = 7 / 12
-_RATES, _REAL_SHARES = (2e-3, 1.3e-3), (0.5, 0.6)
-# Small crops are cheap. From this share of the first round on, pictures are about as large as in use.
-_EARLY_SIZE, _LATE_SIZE, _LATE_FROM = (192, 192), (288, 224), 0.55
-# Later still come two hard cases: a cow who fills the picture, and a wall that looks as if one did.
-_HARD_FROM, _FILLING_CHANCE, _BOARD_CHANCE = 5 / 7, 0.22, 0.22
+_REAL_SHARE = 0.5
+# Small crops are cheap; the last steps see pictures about as large as the detector will.
+_EARLY_SIZE, _LATE_SIZE, _LATE_SHARE = (192, 192), (288, 224), 0.45
+# The closing steps add two hard cases: a cow who fills the picture, and a wall that looks as if one did.
+_CLOSING_SHARE, _FILLING_CHANCE, _BOARD_CHANCE = 2 / 7, 0.22, 0.22
 # A cow is a target when this much of her shows, and background below the second share.
 _TARGET_SHARE, _BACKGROUND_SHARE = 0.3, 0.08
 _SMALLEST_PX = 12
@@ -44,7 +41,8 @@ class _Labelled:
     visible_share: Array
 
 
-def _rendered(rng: Rng, photos: list[Photo], count: int) -> list[_Labelled]:
+def _rendered(seed: int, photos: list[Photo], count: int) -> list[_Labelled]:
+    rng = np.random.default_rng((seed, 3))
     barns = Barns(rng, photos, stock=count // 15 + 1)
     pictures = (barns.scene(rng) for _ in range(count))
     return [
@@ -119,21 +117,17 @@ def _augmented(
 
 def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str, progress: Progress) -> Path:
     real = [_Labelled(photo, np.ones(len(photo.xyxy))) for photo in photos]
-    first_steps = round(steps * _FIRST_SHARE)
+    rendered = _rendered(seed, photos, min(5000, steps))
+    late_step, closing_step = (round(steps * (1 - share)) for share in (_LATE_SHARE, _CLOSING_SHARE))
 
-    @lru_cache(1)
-    def rendered(round_: int) -> list[_Labelled]:
-        return _rendered(np.random.default_rng((seed, 3, round_)), photos, min(5000, steps))
-
-    def source(round_: int, index: int, seed: int) -> Sample:
-        rng = np.random.default_rng((seed, 4, index, round_))
-        done = 1 if round_ else index // _BATCH / first_steps
-        pool, turn_chance = (real, 0.2) if rng.random() < _REAL_SHARES[round_] else (rendered(round_), 0.35)
+    def source(index: int, seed: int) -> Sample:
+        rng = np.random.default_rng((seed, 4, index))
+        pool, turn_chance = (real, 0.2) if rng.random() < _REAL_SHARE else (rendered, 0.35)
+        size = _EARLY_SIZE if index // _BATCH < late_step else _LATE_SIZE
         labelled = pool[rng.integers(len(pool))]
-        hardship = rng.random() * (1 + round_) if done >= _HARD_FROM else 1.0
+        hardship = rng.random() if index // _BATCH >= closing_step else 1.0
         if _FILLING_CHANCE <= hardship < _FILLING_CHANCE + _BOARD_CHANCE:
             labelled = _behind_a_board(rng, labelled)
-        size = _EARLY_SIZE if done < _LATE_FROM else _LATE_SIZE
         return _augmented(rng, labelled, size, turn_chance, filling=hardship < _FILLING_CHANCE)
 
     net = DetectorNet.fresh(architecture_named("farmcam-s"), seed=seed)
@@ -142,14 +136,11 @@ def train(photos: list[Photo], folder: Path, steps: int, seed: int, device: str,
     card = Card(
         long_side=LONG_SIDE, score_threshold=SCORE_THRESHOLD, iou_threshold=0.5, provenance=provenance
     )
-    for round_, (name, count) in enumerate({"first": first_steps, "second": steps - first_steps}.items()):
-        schedule = Schedule(
-            steps=count, rate=_RATES[round_], backbone_share=0.35, final_share=0.02, seed=seed, device=device
-        )
-        (folder / name).mkdir(exist_ok=True)
-        samples = partial(source, round_)
-        average = train_detector(net, samples, schedule, folder / name, card, batch=_BATCH, progress=progress)
-    pictures = [samples(index, seed).bgr for index in range(min(CALIBRATION_PICTURES, steps * _BATCH))]
+    schedule = Schedule(
+        steps=steps, rate=2e-3, backbone_share=0.35, final_share=0.02, seed=seed, device=device
+    )
+    average = train_detector(net, source, schedule, folder, card, batch=_BATCH, progress=progress)
+    pictures = [source(index, seed).bgr for index in range(steps * _BATCH)[-CALIBRATION_PICTURES:]]
     path = folder / "detector.onnx"
     write_durably(path, quantised_detector(average, card, pictures))
     return path
