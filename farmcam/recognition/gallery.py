@@ -16,7 +16,7 @@ SURE_SCORE = 0.745  # names a cow in a small herd
 SURE_MARGIN = 0.06  # over the runner-up
 PLAIN_LENGTH = 0.965  # a vector is shorter the commoner its pattern
 # The more coats there are, the better the best of them fits a stranger, so the bar rises with them.
-_SMALL_HERD, _RISE_A_TENFOLD = 20, 0.07
+_COATS, _BARS = (24, 100, 10_000), (SURE_SCORE, 0.81, 0.92)
 _DOUBT = 0.05  # this far under the bar she is neither named nor a stranger
 # In simulated herds, 1 stranger in 100 scores this far above what 1 in 5 reaches.
 _FIFTH_TO_HUNDREDTH = 0.075
@@ -77,8 +77,7 @@ class Gallery:
         size = len(self)
         if abs(size - self._probed_size) > self._probed_size / 10:
             self._probed_size, self._probed_bar = size, self._herds_own_bar()
-        rise = _RISE_A_TENFOLD * math.log10(max(1, size / _SMALL_HERD))
-        return max(SURE_SCORE + rise, self._probed_bar)
+        return max(float(np.interp(math.log1p(size), np.log1p(_COATS), _BARS)), self._probed_bar)
 
     def match(self, prints: Sequence[CoatPrint], exclude: Collection[int] = ()) -> Match:
         """Decide once from all the photos of one sighting. She cannot be any coat in `exclude`."""
@@ -97,11 +96,11 @@ class Gallery:
         return Match(coat_id, score, sure, score < bar - _DOUBT, plain, runner_up)
 
     def lookalikes(self) -> list[tuple[int, int, float]]:
-        """Pairs of coats whose photos would pass for each other's, and their score, most alike first."""
+        """Pairs of coats, not both plain, that would pass for each other, with scores, most alike first."""
         pairs = {}
         for coat_id, vectors in self._vectors.items():
             for other, score in self._ranked(vectors, {coat_id}):
-                if score >= self.bar:
+                if score >= self.bar and not (_is_plain(vectors) and _is_plain(self._vectors[other])):
                     pairs[min(coat_id, other), max(coat_id, other)] = score
         return sorted(((*pair, score) for pair, score in pairs.items()), key=lambda pair: -pair[2])
 

@@ -128,7 +128,11 @@ def _check_cows_are_taught(recipe: Recipe, data: Split) -> None:
         message = (
             f"{recipe.dataset}: the split by {data.by} leaves no training picture of "
             f"{', '.join(untaught[:5])}{' and others' if untaught[5:] else ''}; "
-            "label them on two days, or pass --split random"
+            + (
+                "label more of them"
+                if data.by == "random"
+                else "label them on two days, or pass --split random"
+            )
         )
         if 2 * len(untaught) > len(data.valid.boxed_names):
             raise FarmcamError(message)

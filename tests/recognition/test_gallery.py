@@ -96,3 +96,10 @@ def test_the_bar_rises_with_the_herd_and_where_its_coats_are_alike():
 def test_lookalikes_are_listed_once():
     pairs = gallery_of([AXES[0], AXES[1], like(0.95).vector]).lookalikes()
     assert pairs == [(0, 2, pytest.approx(0.95))]
+
+
+def test_plain_coats_name_nobody_and_are_not_listed_in_pairs():
+    plain = gallery_of([0.95 * AXES[0], 0.95 * AXES[0]])
+    assert plain.lookalikes() == []
+    match = plain.match([like(1.0)], exclude={1})
+    assert (match.coat_id, match.score > plain.bar, match.plain, match.sure) == (0, True, False, False)
