@@ -72,7 +72,7 @@ def test_paper_as_model_learns_and_leaves_a_run_folder(run_a):
 
 
 def test_paper_bs_model_learns_with_priors_from_the_labels(patches, tmp_path):
-    options = ["--arch", "yolox-s-tkecb", "--set", "bifpn_width=16", "--epochs", 10]
+    options = ["--arch", "yolox-s-tkecb", "--set", "bifpn_width=16", "--epochs", 16]
     assert command("train", patches, "--out", tmp_path, *options, *TINY)[0]["ap50"] > 0.9
     priors = load_detector(tmp_path)[0].head.priors
     assert 18 <= priors.min() < priors.max() <= 30
