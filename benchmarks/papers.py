@@ -1,6 +1,6 @@
-"""Trains and measures both papers' detectors, and prints the tables for docs/figures.md.
+"""Trains and measures both papers' detectors, and prints the tables for docs/papers.md.
 
-    python benchmarks/papers.py --scale reduced    # a CPU: about 100 minutes of one core
+    python benchmarks/papers.py --scale reduced    # a CPU: 35 to 100 minutes of one core
     python benchmarks/papers.py --scale full       # a GPU: the published sizes, and the full ablations
 
 Everything is kept in --out, so the same command carries on after a kill.
