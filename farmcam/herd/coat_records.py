@@ -139,6 +139,15 @@ def pairs(connection: sa.Connection, kind: PairKind) -> set[frozenset[int]]:
     return {frozenset(row) for row in connection.execute(query)}
 
 
+def mark_plain(connection: sa.Connection, galleries: Iterable[Gallery]) -> None:
+    """More photos, or another model, can change whether a coat is plain."""
+    marked = set(connection.scalars(sa.select(coats.c.id).where(coats.c.plain)))
+    for gallery in galleries:
+        for coat_id, is_plain in gallery.plainness().items():
+            if is_plain != (coat_id in marked):
+                connection.execute(coats.update().where(coats.c.id == coat_id).values(plain=is_plain))
+
+
 def replace_pairs(connection: sa.Connection, kind: PairKind, found: Iterable[tuple[int, int, float]]) -> None:
     """Make these, with their scores, the only pairs of a kind. One that was there already keeps its row."""
     wanted = {frozenset((one, other)): (one, other, score) for one, other, score in found}

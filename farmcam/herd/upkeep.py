@@ -71,6 +71,7 @@ def tidy(database: Database, *, lookalikes: bool = True) -> Tidied:
     tidied = Tidied(merged, herd.regroup(), retired, len(suggested))
     with database.write() as connection:
         records.replace_pairs(connection, PairKind.SUGGESTION, suggested)
+        herd.mark_plain(connection)
     if not lookalikes:
         return tidied
     offered = {frozenset(pair[:2]) for pair in suggested}
@@ -191,6 +192,9 @@ class _Herd:
         with self._database.write() as connection:
             still = {cow.coat_id for cow in _unnamed(connection)} & set(placed)
             return sum(assign_group(connection, placed[coat_id], coat_id) for coat_id in still)
+
+    def mark_plain(self, connection: sa.Connection) -> None:
+        records.mark_plain(connection, self._galleries.values())
 
     def lookalikes(self) -> list[tuple[int, int, float]]:
         return [pair for gallery in self._galleries.values() for pair in gallery.lookalikes()]

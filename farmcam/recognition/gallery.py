@@ -95,6 +95,10 @@ class Gallery:
         sure = score >= bar and clear and not plain and not _is_plain(self._vectors[coat_id])
         return Match(coat_id, score, sure, score < bar - _DOUBT, plain, runner_up)
 
+    def plainness(self) -> dict[int, bool]:
+        """For each coat, whether it has too little pattern to name anybody."""
+        return {coat_id: _is_plain(vectors) for coat_id, vectors in self._vectors.items()}
+
     def lookalikes(self) -> list[tuple[int, int, float]]:
         """Pairs of coats, not both plain, that would pass for each other, with scores, most alike first."""
         pairs = {}

@@ -167,3 +167,10 @@ def test_nothing_is_learnt_from_a_cow_who_seems_to_be_in_two_places(farm):
     farm.enrol("0412", A, "back")
     farm.see(0, farm.glimpse(A), farm.glimpse(A), kind="rail")
     assert farm.column(gallery_photos.c.source) == ["enrolled"]
+
+
+def test_tidying_marks_the_coats_that_the_model_in_use_finds_plain(farm):
+    farm.enrol("1", coat(1))
+    farm.enrol("2", 0.9 * coat(2))
+    tidy(farm.database)
+    assert [(row["tag"], row["reason"]) for row in find_lookalikes(farm.database)] == [("2", "plain")]
