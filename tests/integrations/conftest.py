@@ -9,8 +9,9 @@ __all__ = ["sqlite"]
 @pytest.fixture
 def mosquitto(tmp_path):
     broker = Mosquitto(tmp_path)
-    yield broker
-    broker.stop()
+    with broker.reservation:
+        yield broker
+        broker.stop()
 
 
 @pytest.fixture

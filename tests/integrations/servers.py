@@ -12,6 +12,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from tests.ports import reserve_port
+
 USER, PASSWORD = "farm", "s3cret-word"
 
 
@@ -28,8 +30,8 @@ class Mosquitto:
         self.program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
         if not self.program:
             pytest.skip("mosquitto is not installed")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.reservation = reserve_port()
+        self.port = self.reservation.getsockname()[1]
         passwords, self.settings = folder / "passwords", folder / "mosquitto.conf"
         subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, USER, PASSWORD], check=True)
         # Started by root, it would otherwise change to a user who cannot read this folder.

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,6 +9,8 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+
+from tests.ports import reserve_port
 
 PASSWORD = "hay-and-silage"
 
@@ -28,8 +29,8 @@ class Cluster:
         self.folder = Path(tempfile.mkdtemp(prefix="farmcam-postgres-", dir=memory))
         if self.user:
             shutil.chown(self.folder, self.user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.reservation = reserve_port()
+        self.port = self.reservation.getsockname()[1]
         self.numbers = count(1)
         (self.folder / "password").write_text(PASSWORD)
         (self.folder / "password").chmod(0o644)
@@ -70,6 +71,7 @@ class Cluster:
 
     def remove(self):
         self.stop()
+        self.reservation.close()
         shutil.rmtree(self.folder)
 
     def url(self, name, user):
