@@ -148,7 +148,7 @@ class CropFarm:
     """Does for crops what the worker does for captures, and remembers who each sighting really was."""
 
     def __init__(self, database: Database, keeps_up: bool = True) -> None:
-        self.database, self._model, self._keeps_up = database, embedder().version, keeps_up
+        self.database, self.model, self._keeps_up = database, embedder().version, keeps_up
         self._galleries = Galleries(database, embedder(), lambda: None)
         self._truth: dict[tuple[str, int], Visit] = {}
 
@@ -158,7 +158,7 @@ class CropFarm:
                 cow_id = cows.ensure_cow(connection, seen.visit.cow.tag, FIRST_DAY.date(), "enrol")
                 coat_id = gallery.ensure_coat(connection, cow_id, seen.visit.view)
                 for jpeg, found in zip(seen.jpegs, seen.prints, strict=True):
-                    known = {"model": self._model, "vector": found.vector, "taken_at": FIRST_DAY}
+                    known = {"model": self.model, "vector": found.vector, "taken_at": FIRST_DAY}
                     gallery.add_photo(connection, coat_id, jpeg, PhotoSource.ENROLLED, **known)
 
     def record(self, everything: Iterable[Seen]) -> None:
@@ -176,12 +176,12 @@ class CropFarm:
                 view="back" if is_rail else "side",
                 started_at=results[0].started_at,
                 ended_at=results[-1].ended_at,
-                model=self._model,
+                model=self.model,
                 sightings=results,
             )
             record_capture(self.database, capture)
             if self._keeps_up:
-                after_capture(self.database, name, self._model, self._galleries.by_view)
+                after_capture(self.database, name, self.model, self._galleries.by_view)
 
     def _sighting(self, capture: str, track: int, seen: Seen) -> SightingResult:
         visit = self._truth[capture, track] = seen.visit

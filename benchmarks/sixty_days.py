@@ -51,7 +51,7 @@ def main() -> None:
             for day in range(1, given.days + 1):
                 farm.record(one for one in seen if one.visit.day == day)
                 if keeps_up:
-                    tidy(farm.database, lookalikes=False)
+                    tidy(farm.database, farm.model, lookalikes=False)
             log, kept = farm.log(), farm.photos()
         print("With upkeep" if keeps_up else "With the first day's photos alone")
         length = max(1, given.days // PERIODS)

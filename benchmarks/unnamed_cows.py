@@ -24,7 +24,7 @@ def main() -> None:
     with crop_farm() as farm:
         for day in range(given.days):
             farm.record(one for one in seen if one.visit.day == day)
-            print(f"After day {day + 1}: {tidy(farm.database)}")
+            print(f"After day {day + 1}: {tidy(farm.database, farm.model)}")
         log = farm.log()
     for view in ("back", "right", "left"):
         groups = defaultdict(Counter)

@@ -139,11 +139,12 @@ def _summarise(linked: "Linked", zone: "tzinfo", dry_run: bool) -> None:
 
 def lookalikes(home: HomeOption = None, as_json: JsonOption = False, as_csv: CsvOption = False) -> None:
     """List the cows that the cameras cannot tell apart: plain coats, and pairs with like patterns."""
+    from farmcam.herd.current_vectors import current_model
     from farmcam.herd.lookalikes import COLUMNS, find_lookalikes
     from farmcam.store.database import open_database
 
     with open_database(chosen_home(home), create=False) as database:
-        rows = find_lookalikes(database)
+        rows = find_lookalikes(database, current_model(database))
     empty = "No two cows in the gallery look alike, and none is plain."
     print_rows(rows, COLUMNS, as_json=as_json, as_csv=as_csv, empty=empty, csv_columns=COLUMNS)
 
@@ -153,10 +154,11 @@ def tidy(home: HomeOption = None, as_json: JsonOption = False) -> None:
     from dataclasses import asdict
 
     from farmcam.herd import upkeep
+    from farmcam.herd.current_vectors import current_model
     from farmcam.store.database import open_database
 
     with open_database(chosen_home(home), create=False) as database:
-        done = upkeep.tidy(database)
+        done = upkeep.tidy(database, current_model(database))
     if as_json:
         print_json(asdict(done))
     else:

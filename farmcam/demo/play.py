@@ -63,7 +63,7 @@ def play(home: Home, script: Script, history_days: int, progress: Progress) -> R
             _write_earlier_day(database, script, days_ago, feed_at)
         for _ in progress(_recognise(database, models, playing), "Recognising on day two", None):
             pass
-        tidy(database)
+        tidy(database, models.embedder().version)
         return mark(database, script, feed_at, milking_at)
 
 

@@ -126,14 +126,6 @@ def galleries(
     return by_view, vectors
 
 
-def model_in_use(connection: sa.Connection) -> str | None:
-    """The version that made the latest vectors, which spares housekeeping from loading a model."""
-    for newest in (sighting_vectors.c.sighting_id, gallery_vectors.c.photo_id):
-        if model := connection.scalar(sa.select(newest.table.c.model).order_by(newest.desc()).limit(1)):
-            return str(model)
-    return None
-
-
 def pairs(connection: sa.Connection, kind: PairKind) -> set[frozenset[int]]:
     query = sa.select(coat_pairs.c.coat_id, coat_pairs.c.other_coat_id).where(coat_pairs.c.kind == kind)
     return {frozenset(row) for row in connection.execute(query)}

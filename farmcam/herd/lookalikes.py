@@ -12,11 +12,10 @@ from farmcam.store.views import herd
 COLUMNS = ("view", "reason", "cow_id", "tag", "other_cow_id", "other_tag", "score")
 
 
-def find_lookalikes(database: Database) -> list[dict[str, Any]]:
+def find_lookalikes(database: Database, model: str) -> list[dict[str, Any]]:
     """A row for each like pair, most alike first, then one for each plain coat. The keys are `COLUMNS`."""
     with database.read() as connection:
-        model = records.model_in_use(connection)
-        galleries, _ = records.galleries(connection, model, database.farm_day()) if model else ({}, {})
+        galleries, _ = records.galleries(connection, model, database.farm_day())
         here = connection.execute(
             sa.select(coats.c.id, coats.c.view, coats.c.plain, herd.c.cow_id, herd.c.tag)
             .join(herd, herd.c.cow_id == coats.c.cow_id)

@@ -1,6 +1,6 @@
 """Housekeeping for the gallery: settles unnamed cows, offers doubtful matches, and lists lookalikes.
 
-It works from stored vectors, so it loads no model. It never overrules a person or an RFID log.
+It works from the stored vectors of one model. It never overrules a person or an RFID log.
 """
 
 from collections import defaultdict
@@ -11,6 +11,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from farmcam.herd import coat_records as records
+from farmcam.herd.current_vectors import current_model
 from farmcam.herd.grouping import Appearance, company, is_stale_one_off, match, resemblance, seen_together
 from farmcam.herd.learning import surplus
 from farmcam.home import Home
@@ -56,22 +57,18 @@ class _Unnamed:
 def run(home: Home, settings: Settings) -> None:
     """The daemon's job."""
     with open_database(home) as database:
-        tidy(database)
+        tidy(database, current_model(database))
 
 
-def tidy(database: Database, *, lookalikes: bool = True) -> Tidied:
+def tidy(database: Database, model: str, *, lookalikes: bool = True) -> Tidied:
     """Safe to run at any time, and beside a worker. Listing `lookalikes` is most of the work."""
     retired = _retire_one_offs(database)
-    with database.read() as connection:
-        model = records.model_in_use(connection)
-    if model is None:
-        return Tidied(retired=retired)
     herd = _Herd(database, model)
     merged, suggested = herd.settle_unnamed()
     tidied = Tidied(merged, herd.regroup(), retired, len(suggested))
     with database.write() as connection:
         records.replace_pairs(connection, PairKind.SUGGESTION, suggested)
-        herd.mark_plain(connection)
+        records.mark_plain(connection, herd.galleries.values())
     if not lookalikes:
         return tidied
     offered = {frozenset(pair[:2]) for pair in suggested}
@@ -150,7 +147,7 @@ class _Herd:
     def __init__(self, database: Database, model: str) -> None:
         self._database, self._model = database, model
         with database.read() as connection:
-            self._galleries, self._vectors = records.galleries(connection, model, database.farm_day())
+            self.galleries, self._vectors = records.galleries(connection, model, database.farm_day())
             self._unnamed = {cow.coat_id: cow for cow in _unnamed(connection)}
             self._different = records.pairs(connection, PairKind.DIFFERENT)
 
@@ -161,7 +158,7 @@ class _Herd:
         for cow in list(self._unnamed.values()):
             if cow.coat_id not in self._vectors:
                 continue
-            gallery, differs = self._galleries[cow.view], partial(self._differs, cow.coat_id)
+            gallery, differs = self.galleries[cow.view], partial(self._differs, cow.coat_id)
             found = resemblance(self._vectors[cow.coat_id], cow.view, gallery, {cow.coat_id}, differs)
             if found and found.is_same and self._merge(cow, found.coat_id):
                 merged.add(cow.coat_id)
@@ -181,7 +178,7 @@ class _Herd:
             taken: list[Appearance] = []
             for look in records.looks(connection, self._model, records.UNKNOWN, since, limit=limit):
                 here = look.appearance
-                best = match(self._galleries[here.view], look.vector, here.view)
+                best = match(self.galleries[here.view], look.vector, here.view)
                 if best.sure and best.coat_id in self._unnamed:
                     hers = records.appearances(
                         connection, records.near(here), sightings.c.coat_id == best.coat_id
@@ -193,11 +190,8 @@ class _Herd:
             still = {cow.coat_id for cow in _unnamed(connection)} & set(placed)
             return sum(assign_group(connection, placed[coat_id], coat_id) for coat_id in still)
 
-    def mark_plain(self, connection: sa.Connection) -> None:
-        records.mark_plain(connection, self._galleries.values())
-
     def lookalikes(self) -> list[tuple[int, int, float]]:
-        return [pair for gallery in self._galleries.values() for pair in gallery.lookalikes()]
+        return [pair for gallery in self.galleries.values() for pair in gallery.lookalikes()]
 
     def _differs(self, coat_id: int, other_id: int) -> bool:
         if frozenset((coat_id, other_id)) in self._different:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelFile
+from farmcam.pictures import decode_photo
+from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelFile, read_model
 from farmcam.recognition.torso import Torso, levelled, squared
 
 _BATCH = 16  # bounds memory; larger batches are no faster
@@ -44,8 +45,7 @@ class Embedder:
         folder = Path(path or SHIPPED_WEIGHTS)
         self._torso = ModelFile(folder / "torso.onnx", "torso", threads=threads)
         self._coat = ModelFile(folder / "coat.onnx", "coat", threads=threads)
-        made_of = f"{self._torso.version}{self._coat.version}{_VECTOR_LAYOUT}"
-        self.version = hashlib.sha256(made_of.encode()).hexdigest()[:12]
+        self.version = _version(self._torso.version, self._coat.version)
 
     def embed(self, crops: Sequence[NDArray[np.uint8]], view: str) -> list[CoatPrint]:
         """`view` is `back`, `left`, `right`, or `side` to have the flank told from her heading."""
@@ -72,6 +72,22 @@ class Embedder:
 
     def _torsos(self, squares: NDArray[np.uint8]) -> list[Torso]:
         return [Torso.from_numbers(row) for row in self._torso.run(squares)["numbers"]]
+
+
+def embedder_version(path: Path | None = None) -> str:
+    """What `Embedder(path).version` would be, without loading the models."""
+    folder = path or SHIPPED_WEIGHTS
+    return _version(*(read_model(folder / f"{kind}.onnx", kind)[1] for kind in ("torso", "coat")))
+
+
+def _version(torso: str, coat: str) -> str:
+    return hashlib.sha256(f"{torso}{coat}{_VECTOR_LAYOUT}".encode()).hexdigest()[:12]
+
+
+def photo_vectors(embedder: Embedder, jpegs: Sequence[bytes], view: str) -> list[NDArray[np.float32]]:
+    """Of the gallery's photos of one view."""
+    crops = [decode_photo(jpeg, "a gallery photo").bgr for jpeg in jpegs]
+    return [coat_print.vector for coat_print in embedder.embed(crops, view)]
 
 
 def _flank_print(vector: NDArray[np.float32], torso: Torso, mirrored: Torso) -> CoatPrint:

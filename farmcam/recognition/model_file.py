@@ -4,15 +4,15 @@ import hashlib
 import json
 import logging
 import os
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import cv2
-import platformdirs
 from numpy.typing import NDArray
 
 from farmcam.errors import FarmcamError
+from farmcam.recognition.compiled_cache import compiled_cache
 
 SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights"
 METADATA_KEY = "farmcam"
@@ -30,6 +30,15 @@ def silence_telemetry() -> None:
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+def read_model(path: Path, kind: str) -> tuple[bytes, str]:
+    """The file's content, and its version: a hash of that."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the {kind} model: {error.strerror}") from None
+    return content, hashlib.sha256(content).hexdigest()[:12]
+
+
 class ModelFile:
     """A loaded model of the given `kind`, such as "detector". One thread may use it at a time.
 
@@ -39,11 +48,7 @@ class ModelFile:
 
     def __init__(self, path: Path, kind: str, *, threads: int | None = None):
         self.path = path
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise ModelError(f"{path}: cannot read the {kind} model: {error.strerror}") from None
-        self.version = hashlib.sha256(content).hexdigest()[:12]
+        content, self.version = read_model(path, kind)
 
         silence_telemetry()
         import openvino
@@ -55,10 +60,9 @@ class ModelFile:
         except RuntimeError:
             raise ModelError(f"{path}: damaged, or not an ONNX model; copy or export it again") from None
         self.metadata = self._described(model, kind)
-        if path.parent == SHIPPED_WEIGHTS:
-            with suppress(OSError):  # A user with nowhere to write only starts more slowly.
-                core.set_property({"CACHE_DIR": platformdirs.user_cache_dir("farmcam", ensure_exists=True)})
-        self.device, compiled = _compile(core, model, threads)
+        with compiled_cache(self.version) if path.parent == SHIPPED_WEIGHTS else nullcontext("") as cache:
+            core.set_property({"CACHE_DIR": cache})
+            self.device, compiled = _compile(core, model, threads)
         self._output_names: list[str] = self.metadata["outputs"]
         self._request = compiled.create_infer_request()
 

@@ -43,7 +43,7 @@ class GalleryFeed:
             revision = connection.execute(sa.select(gallery_revision.c.revision)).scalar_one()
         if revision == self._seen:
             return []
-        self._embed_missing()
+        self.embed_missing()
         with self._database.read() as connection:
             rows = connection.execute(
                 sa.select(coats.c.id, coats.c.view, gallery_vectors.c.vector)
@@ -61,10 +61,7 @@ class GalleryFeed:
         self._seen = revision
         return changed
 
-    def _cached(self) -> sa.ColumnElement[bool]:
-        return (gallery_vectors.c.photo_id == gallery_photos.c.id) & (gallery_vectors.c.model == self._model)
-
-    def _embed_missing(self) -> None:
+    def embed_missing(self) -> None:
         photo = gallery_photos.c
         uncached = ~sa.exists().where(self._cached())
         with self._database.read() as connection:
@@ -95,3 +92,6 @@ class GalleryFeed:
                     ]
                     if cached:
                         connection.execute(gallery_vectors.insert(), cached)
+
+    def _cached(self) -> sa.ColumnElement[bool]:
+        return (gallery_vectors.c.photo_id == gallery_photos.c.id) & (gallery_vectors.c.model == self._model)

@@ -36,6 +36,8 @@ class Enrolment:
     already: int = 0
     views: list[str] = field(default_factory=list)
     plain: bool = False
+    flank_in_doubt: int = 0
+    """How many photos could show either flank. Each is filed under the likelier."""
     skipped: list[str] = field(default_factory=list)
     """Photos that were readable but no good as references, each with why."""
     errors: list[str] = field(default_factory=list)
@@ -78,8 +80,8 @@ def enrol_crops(
             )
             for jpeg, coat_print in zip(jpegs, prints, strict=True)
         ]
-    already = photo_ids.count(None)
-    return Enrolment(tag, cow_id, len(crops) - already, already, views, all(plain.values()))
+    already, in_doubt = photo_ids.count(None), sum(one.flank_in_doubt for one in prints)
+    return Enrolment(tag, cow_id, len(crops) - already, already, views, all(plain.values()), in_doubt)
 
 
 def enrol_folder(

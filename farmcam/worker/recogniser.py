@@ -15,7 +15,7 @@ from farmcam.errors import FarmcamError
 from farmcam.home import Home
 from farmcam.pictures import Photo, decode_photo
 from farmcam.recognition.detector import Detector
-from farmcam.recognition.embedder import Embedder
+from farmcam.recognition.embedder import Embedder, photo_vectors
 from farmcam.recognition.farm_models import FarmModels, models_in_use
 from farmcam.recognition.gallery import Gallery
 from farmcam.recognition.judges import ByGallery
@@ -46,8 +46,9 @@ class Models:
         path = default if own_file is None else self._home.root / own_file
         changed_ns = path.stat().st_mtime_ns if path.exists() else 0
         if path not in self._detectors or self._detectors[path][0] != changed_ns:
-            # Its small layers gain little from more threads, while decoding and naming run beside it.
-            detector = Detector(path, threads=self._threads or max(1, len(os.sched_getaffinity(0)) // 2))
+            # The farm's is small, and gains little from the cores on which decoding and naming run beside it.
+            cores = None if own_file else max(1, len(os.sched_getaffinity(0)) // 2)
+            detector = Detector(path, threads=self._threads or cores)
             with _trial_of(path):
                 detector.detect(_BLANK)
             self._detectors[path] = changed_ns, detector
@@ -120,8 +121,7 @@ class Galleries:
 
     def _embed(self, jpegs: Sequence[bytes], view: str) -> list[NDArray[np.float32]]:
         self._beat()
-        crops = [decode_photo(jpeg, "a gallery photo").bgr for jpeg in jpegs]
-        return [coat_print.vector for coat_print in self.embedder.embed(crops, view)]
+        return photo_vectors(self.embedder, jpegs, view)
 
 
 class Recogniser:

@@ -11,7 +11,7 @@ from farmcam.store.corrections import Author
 from farmcam.store.database import open_database
 from farmcam.store.schema import coat_pairs, gallery_photos
 from farmcam.store.views import cow_sightings
-from tests.herd.vector_farm import START, VectorFarm, blend, coat, faintly_like, passing_for
+from tests.herd.vector_farm import MODEL, START, VectorFarm, blend, coat, faintly_like, passing_for
 
 A, B, C = coat(1), coat(2), coat(3)
 DOUBTFUL = faintly_like(A, B)
@@ -54,7 +54,7 @@ def test_she_is_a_new_cow_once_the_cow_she_resembles_comes_to_the_same_milking(f
     farm.see(0, order[0])
     farm.see(0.1, order[1])
     assert sorted(farm.whose) == farm.cow_ids and len(farm.cow_ids) == 2
-    assert tidy(farm.database).suggestions == 0
+    assert tidy(farm.database, MODEL).suggestions == 0
 
 
 def test_a_second_cow_who_passes_for_an_unnamed_one_at_the_same_milking_gets_her_own(farm):
@@ -75,7 +75,7 @@ def test_an_intruder_who_came_first_is_turned_out(farm):
 def test_an_unnamed_cow_joins_the_cow_who_is_enrolled_later(farm):
     farm.see(0, farm.glimpse(A))
     cow_id = farm.enrol("0412", A)
-    assert tidy(farm.database).merged == 1
+    assert tidy(farm.database, MODEL).merged == 1
     assert farm.whose == farm.cow_ids == [cow_id]
     assert farm.column(gallery_photos.c.source) == ["enrolled"]
 
@@ -84,11 +84,11 @@ def test_a_doubtful_match_is_suggested_until_a_person_says_no(farm):
     farm.see(0, DOUBTFUL)
     farm.enrol("0412", A)
     for _ in range(2):
-        assert tidy(farm.database).merged == 0
+        assert tidy(farm.database, MODEL).merged == 0
         assert farm.column(coat_pairs.c.kind) == ["suggestion"]
     with farm.database.write() as connection:
         corrections.keep_apart(connection, *farm.cow_ids, Author())
-    tidy(farm.database)
+    tidy(farm.database, MODEL)
     assert farm.column(coat_pairs.c.kind) == ["different"]
 
 
@@ -98,12 +98,12 @@ def test_twins_who_were_seen_together_are_listed_and_never_merged(farm):
     farm.enrol("0412", A)
     with farm.database.write() as connection:
         corrections.name_sighting(farm.database, connection, other, "0412", Author())
-    done = tidy(farm.database)
+    done = tidy(farm.database, MODEL)
     assert (done.merged, done.suggestions, done.lookalikes) == (0, 0, 1)
     assert farm.column(cow_sightings.c.tag, cow_sightings.c.id == unnamed) == [None]
-    assert [(row["reason"], {row["tag"], row["other_tag"]}) for row in find_lookalikes(farm.database)] == [
-        ("alike", {None, "0412"})
-    ]
+    assert [
+        (row["reason"], {row["tag"], row["other_tag"]}) for row in find_lookalikes(farm.database, MODEL)
+    ] == [("alike", {None, "0412"})]
 
 
 def test_a_one_off_is_retired_only_after_her_station_has_seen_others_for_days(farm):
@@ -111,9 +111,9 @@ def test_a_one_off_is_retired_only_after_her_station_has_seen_others_for_days(fa
     farm.see(0.1, B)
     farm.see(8, farm.glimpse(B))
     farm.see(100, C, kind="rail")
-    assert tidy(farm.database).retired == 0
+    assert tidy(farm.database, MODEL).retired == 0
     farm.see(100, C)
-    assert tidy(farm.database).retired == 1
+    assert tidy(farm.database, MODEL).retired == 1
     assert farm.whose[0] is None and None not in farm.whose[1:]
 
 
@@ -122,7 +122,7 @@ def test_a_one_off_that_a_person_has_touched_is_kept(farm):
     with farm.database.write() as connection:
         corrections.confirm(farm.database, connection, seen, Author())
     farm.see(100, B)
-    assert tidy(farm.database).retired == 0
+    assert tidy(farm.database, MODEL).retired == 0
 
 
 def test_a_sighting_left_in_doubt_joins_an_unnamed_cow_when_her_photos_make_it_sure(farm):
@@ -131,7 +131,7 @@ def test_a_sighting_left_in_doubt_joins_an_unnamed_cow_when_her_photos_make_it_s
     for hours in (16, 24):
         farm.see(hours, farm.glimpse(blend(A, DOUBTFUL, 0.65)))
     assert farm.whose[1] is None
-    assert tidy(farm.database).regrouped == 1
+    assert tidy(farm.database, MODEL).regrouped == 1
     assert farm.whose == farm.cow_ids * 4
 
 
@@ -140,7 +140,7 @@ def test_a_cow_who_has_left_takes_nobody_in(farm):
     with farm.database.write() as connection:
         corrections.set_departure(connection, cow_id, START.date() - timedelta(days=1), "sold", Author())
     farm.see(0, farm.glimpse(A))
-    assert tidy(farm.database).merged == 0
+    assert tidy(farm.database, MODEL).merged == 0
     assert farm.column(cow_sightings.c.tag) == [None]
 
 
@@ -172,5 +172,5 @@ def test_nothing_is_learnt_from_a_cow_who_seems_to_be_in_two_places(farm):
 def test_tidying_marks_the_coats_that_the_model_in_use_finds_plain(farm):
     farm.enrol("1", coat(1))
     farm.enrol("2", 0.9 * coat(2))
-    tidy(farm.database)
-    assert [(row["tag"], row["reason"]) for row in find_lookalikes(farm.database)] == [("2", "plain")]
+    tidy(farm.database, MODEL)
+    assert [(row["tag"], row["reason"]) for row in find_lookalikes(farm.database, MODEL)] == [("2", "plain")]

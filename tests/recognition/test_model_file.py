@@ -48,7 +48,7 @@ print(found.xyxy.shape, {"torch", "onnx"} & set(sys.modules))
     environment = inherited | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / ".cache")}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("(0, 4) set()\n", "")
-    written = {path.parent for path in tmp_path.rglob("*") if path.is_file()}
+    written = {path.parents[1] for path in tmp_path.rglob("*") if path.is_file()}
     assert written == {tmp_path / ".cache/farmcam"}
 
 
@@ -75,9 +75,12 @@ def test_a_damaged_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):
 
     pictures = np.random.default_rng(0).integers(0, 256, (1, 64, 64, 3), np.uint8)
     first = numbers(tmp_path)
-    (blob,) = (tmp_path / "farmcam").iterdir()
-    assert numbers(tmp_path) == first
-    blob.chmod(0o600)
-    os.truncate(blob, blob.stat().st_size // 2)
-    assert numbers(tmp_path) == first
+    (blob,) = tmp_path.rglob("*.blob")
+    made_ns, content = blob.stat().st_mtime_ns, blob.read_bytes()
+    assert numbers(tmp_path) == first and blob.stat().st_mtime_ns == made_ns
+    third = len(content) // 3
+    for damaged in (content[:third], content[:third] + bytes(third) + content[2 * third :]):
+        blob.chmod(0o600)
+        blob.write_bytes(damaged)
+        assert numbers(tmp_path) == first
     assert numbers(blob / "under-a-file") == first

@@ -3,16 +3,52 @@
 import json
 import shutil
 
+import numpy as np
 import sqlalchemy as sa
 
 from farmcam.capture.spool import Spool
-from farmcam.pictures import photos_in
-from farmcam.store.schema import sightings
+from farmcam.pictures import encode_jpeg, photos_in
+from farmcam.sim.herd import make_herd
+from farmcam.sim.rigs import render_crop
+from farmcam.sim.scene import Conditions
+from farmcam.store.database import open_database
+from farmcam.store.gallery import pack
+from farmcam.store.schema import gallery_vectors, sightings
 from tests.worker.painted import logged, paint, queue
 
 
 def objects(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def one_cows_folder(parent, change=lambda crop: crop):
+    cow = next(cow for cow in make_herd(5, 20) if not cow.is_plain)
+    (parent / "herd/0412").mkdir(parents=True)
+    crop = change(render_crop(cow, "right", Conditions.of_day(5, 0), 0))
+    (parent / "herd/0412/side.jpg").write_bytes(encode_jpeg(crop))
+    return parent / "herd"
+
+
+def test_enrolling_says_when_the_flank_is_a_guess(farmcam, home, tmp_path):
+    def two_rumps(crop):
+        rump = crop[:, : crop.shape[1] // 3]
+        return np.hstack([rump, rump[:, ::-1]])
+
+    folder = one_cows_folder(tmp_path, two_rumps)
+    result = farmcam("enrol", folder, "--view", "side", "--crops", "--home", home.root)
+    assert "0412: the flank is a guess in 1 of her photos" in result.stderr
+
+
+def test_an_earlier_models_vectors_make_no_coat_plain(farmcam, home, tmp_path):
+    result = farmcam("enrol", one_cows_folder(tmp_path), "--view", "side", "--crops", "--home", home.root)
+    assert "guess" not in result.stderr
+    with open_database(home) as database, database.write() as connection:
+        short = pack(np.full(256, 0.05, np.float32))
+        connection.execute(gallery_vectors.update().values(model="earlier", vector=short))
+    farmcam("herd", "tidy", "--home", home.root)
+    assert objects(farmcam("herd", "lookalikes", "--json", "--home", home.root)) == []
+    with open_database(home) as database, database.read() as connection:
+        assert len(set(connection.scalars(sa.select(gallery_vectors.c.model)))) == 2
 
 
 def test_real_flanks_enrol_and_are_identified(farmcam, home, real_data, tmp_path):

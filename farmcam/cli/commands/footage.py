@@ -67,6 +67,11 @@ def enrol(
             for cow in progress(enrol_folder(database, folder, _view(view), crops=crops), "Enrolling", total):
                 for line in cow.skipped:
                     note(line)
+                if cow.flank_in_doubt:
+                    note(
+                        f"{cow.tag}: the flank is a guess in {cow.flank_in_doubt} of her photos; "
+                        "add some that show her head too"
+                    )
                 for line in cow.errors:
                     batch.complain(line)
                 if cow.cow_id is not None:
