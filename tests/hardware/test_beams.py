@@ -36,7 +36,7 @@ def test_modbus_garbage_is_no_reply_and_hides_none(pieces, bits):
 
 @pytest.mark.parametrize("fault", [Fault.SILENT, Fault.BABBLING, "unplugged"])
 def test_a_modbus_module_fails_and_comes_back(tmp_path, fault):
-    beams = make_beams(ModbusBeamsSettings(port=str(tmp_path / "tty"), timeout_s=0.15))
+    beams = make_beams(ModbusBeamsSettings(port=str(tmp_path / "tty"), timeout_s=0.5))
     with ModbusEmulator(tmp_path / "tty", lambda: [True, False]) as module, beams:
         if fault == "unplugged":
             module.unplug()

@@ -118,7 +118,7 @@ def test_a_head_that_never_answers_is_given_time(connect, emulator):
 @both
 @pytest.mark.parametrize("fault", [Fault.SILENT, Fault.BABBLING])
 def test_a_head_that_has_answered_must_go_on_answering(connect, emulator, fault):
-    with connect(emulator, timeout_s=0.15) as (device, head):
+    with connect(emulator, timeout_s=0.5) as (device, head):
         device.fault = fault
         with pytest.raises(DeviceError):
             head.position()

@@ -7,6 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 from farmcam.web import server
+from tests.ports import reserve_port
 from tests.web.site import serving
 
 
@@ -61,8 +62,9 @@ def test_alone_it_refuses_in_one_line(home, farmcam):
 def test_the_daemons_child_waits_out_a_taken_port(home, database, caplog, monkeypatch):
     monkeypatch.setattr(server, "RETRY_S", 0.05)
     monkeypatch.setattr(server, "_BEAT_S", 0.05)
-    taken = socket.create_server(("127.0.0.1", 0))
-    with as_the_daemons_child(home, f"port = {taken.getsockname()[1]}") as beats:
+    reservation = reserve_port()
+    taken = socket.create_server(reservation.getsockname())
+    with reservation, as_the_daemons_child(home, f"port = {taken.getsockname()[1]}") as beats:
         with taken:
             wait_for(lambda: len(beats) > 6)
         assert caplog.text.count("already in use") == 1
