@@ -12,7 +12,7 @@ import numpy as np
 
 from farmcam.herd.grouping import Vectors
 from farmcam.recognition.gallery import SURE_MARGIN
-from farmcam.recognition.likeness import both_ways, likeness, one_way_round
+from farmcam.recognition.likeness import both_ways, likenesses, one_way_round
 from farmcam.store.schema import PhotoSource
 
 MOST_LEARNT = 8
@@ -67,7 +67,8 @@ def is_worth_learning(
     trusted = anchors(photos, at)
     if not trusted:
         return False
-    score = likeness(both_ways(vector[None]), one_way_round(np.array([photo.vector for photo in trusted])))
+    hers = one_way_round(np.array([photo.vector for photo in trusted]))
+    (score,) = likenesses(both_ways(vector[None]), [hers])
     is_new = (both_ways(_directions(photos)) @ vector).max() < SAME_LOOK * np.linalg.norm(vector)
     return bool(score >= least_score and score - rival_score >= LEARN_MARGIN and is_new)
 

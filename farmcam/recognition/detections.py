@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -51,15 +52,19 @@ class Detections:
     def centre_xy(self) -> NDArray[np.float32]:
         return (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2
 
-    def without_overlaps(self, iou_threshold: float, limit: int | None = None) -> Self:
+    def without_overlaps(self, iou_threshold: float) -> Self:
         """Non-maximum suppression, best first. It ignores class, or one animal would keep two names."""
-        waiting = np.argsort(-self.score, kind="stable")
-        kept: list[int] = []
-        while len(waiting) and len(kept) != limit:
-            best, waiting = waiting[0], waiting[1:]
-            kept.append(int(best))
-            waiting = waiting[box_iou(self.xyxy[best], self.xyxy[waiting])[0] <= iou_threshold]
-        return self[kept]
+        return self[unsuppressed(self.xyxy, self.score, iou_threshold)]
+
+
+def unsuppressed(
+    xyxy: NDArray[np.float32], score: NDArray[np.float32], iou_threshold: float
+) -> NDArray[np.int64]:
+    """The rows that non-maximum suppression keeps, best first."""
+    xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
+    # OpenCV drops a score of 0.
+    kept = cv2.dnn.NMSBoxes(xywh.tolist(), np.maximum(score, 1e-30).tolist(), 0, iou_threshold)
+    return np.asarray(kept, np.int64)
 
 
 def box_area(xyxy: ArrayLike) -> NDArray[np.float32]:

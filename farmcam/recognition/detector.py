@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farmcam.pictures import resized
-from farmcam.recognition.detections import Detections
+from farmcam.recognition.detections import Detections, unsuppressed
 from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelFile
 
 SIDE_MULTIPLE = 32
@@ -38,7 +38,7 @@ class Detector:
         padded, scale_xy = letterbox(bgr, self.long_side)
         outputs = self.model.run(padded[None])
         threshold = self.score_threshold if score_threshold is None else score_threshold
-        boxes = outputs["boxes"][0] / np.tile(scale_xy, 2)
+        boxes = outputs["boxes"][0] / np.concatenate([scale_xy, scale_xy])
         return chosen(boxes, outputs["scores"][0], bgr.shape[1::-1], threshold, self.iou_threshold)
 
 
@@ -69,8 +69,9 @@ def chosen(
     """From (n, 4) boxes and (n, classes) scores to one detection an animal, cut to the picture."""
     score = class_scores.max(axis=1)
     rows = np.flatnonzero(score >= score_threshold)
-    boxes = xyxy[rows].clip(0, np.tile(picture_wh, 2))
+    boxes = xyxy[rows].clip(0, np.array(picture_wh * 2, np.float32))
     in_picture = (boxes[:, 2:] - boxes[:, :2] >= 1).all(axis=1)
-    rows = rows[in_picture]
-    candidates = Detections(boxes[in_picture], score[rows], class_scores[rows].argmax(axis=1))
-    return candidates.without_overlaps(iou_threshold, MOST_DETECTIONS)
+    rows, boxes = rows[in_picture], boxes[in_picture]
+    kept = unsuppressed(boxes, score[rows], iou_threshold)[:MOST_DETECTIONS]
+    rows = rows[kept]
+    return Detections(boxes[kept], score[rows], class_scores[rows].argmax(axis=1))

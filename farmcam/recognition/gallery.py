@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from farmcam.recognition.embedder import CoatPrint
-from farmcam.recognition.likeness import both_ways, likeness, one_way_round
+from farmcam.recognition.likeness import both_ways, likenesses, one_way_round
 
 # These belong to the shipped embedding. They were chosen on real backs and on simulated herds.
 SURE_SCORE = 0.745  # names a cow in a small herd
@@ -127,9 +127,11 @@ class Gallery:
         rough = ways.reshape(-1, ways.shape[2]) @ self._means[: len(self._coat_ids)].T
         order = np.argsort(-rough.reshape(*ways.shape[:2], -1).max(0).sum(0))
         candidates = (self._coat_ids[row] for row in order)
-        shortlist = islice((one for one in candidates if one in self and one not in exclude), _SHORTLIST)
-        scores = [(coat_id, likeness(ways, self._vectors[coat_id])) for coat_id in shortlist]
-        return sorted(scores, key=lambda pair: -pair[1])
+        shortlist = list(
+            islice((one for one in candidates if one in self and one not in exclude), _SHORTLIST)
+        )
+        scores = likenesses(ways, [self._vectors[coat_id] for coat_id in shortlist])
+        return sorted(zip(shortlist, scores, strict=True), key=lambda pair: -pair[1])
 
 
 def _is_plain(vectors: NDArray[np.float32]) -> bool:

@@ -4,6 +4,8 @@ Each photo is a coat plus the noise of its light and pose. Averaging photos canc
 vector; giving some of that length back credits a sighting whose photos differ and still agree on one cow.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ _TEMPERATURE = 0.1
 _COAT_CREDIT, _SIGHTING_CREDIT = 0.5, 0.5
 # A photo that scores less may be of another cow, and then the sighting earns no credit.
 _LEAST_AGREEING = 0.55
+_FAR_BELOW_ANY = -20
 
 
 def both_ways(vectors: Vectors) -> Vectors:
@@ -33,21 +36,28 @@ def one_way_round(vectors: Vectors) -> Vectors:
     return chosen
 
 
-def likeness(ways: Vectors, references: Vectors) -> float:
-    """The score of a sighting's vectors, `both_ways`, against a coat's, `one_way_round`.
+def likenesses(ways: Vectors, coats: Sequence[Vectors]) -> list[float]:
+    """The scores of a sighting's vectors, `both_ways`, against each coat's, `one_way_round`.
 
-    Each photo is compared with a blend of the references, weighted toward those most like it.
+    Each photo is compared with a blend of a coat's references, weighted toward those most like it.
     """
-    scores = ways @ references.T
-    way, photo = scores.max(2).argmax(0), np.arange(ways.shape[1])
-    scores, photos = scores[way, photo], ways[way, photo]
+    if not coats:
+        return []
+    counts = np.array([len(vectors) for vectors in coats])
+    is_there = np.arange(counts.max()) < counts[:, None]
+    references = np.zeros((*is_there.shape, ways.shape[2]), np.float32)
+    references[is_there] = np.concatenate(coats)
+    # The axes are way, coat, photo and reference.
+    scores = np.where(is_there[:, None], ways[:, None] @ references.mT, _FAR_BELOW_ANY)
+    is_turned = scores.max(3).argmax(0)[..., None]
+    scores, photos = np.where(is_turned, scores[1], scores[0]), np.where(is_turned, ways[1], ways[0])
     weights = np.exp(scores / _TEMPERATURE)
-    weights /= weights.sum(1, keepdims=True)
-    shortening = (weights @ _lengths(references)) / _lengths(weights @ references)
-    each = (weights * scores).sum(1) * shortening**_COAT_CREDIT
-    if len(each) == 1 or each.min() < _LEAST_AGREEING:
-        return float(each.mean())
-    return float(each.mean() * (_lengths(photos).mean() / _lengths(photos.mean(0))) ** _SIGHTING_CREDIT)
+    weights /= weights.sum(2, keepdims=True)
+    shortening = np.vecdot(weights, _lengths(references)[:, None]) / _lengths(weights @ references)
+    each = np.vecdot(weights, scores) * shortening**_COAT_CREDIT
+    credit = (_lengths(ways[0]).mean() / _lengths(photos.mean(1))) ** _SIGHTING_CREDIT
+    found: list[float] = (each.mean(1) * np.where(each.min(1) < _LEAST_AGREEING, 1, credit)).tolist()
+    return found
 
 
 def _lengths(vectors: Vectors) -> Vectors:

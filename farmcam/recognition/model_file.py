@@ -66,9 +66,9 @@ class ModelFile:
         self._output_names: list[str] = self.metadata["outputs"]
         self._request = compiled.create_infer_request()
 
-    def run(self, *inputs: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    def run(self, pictures: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """The outputs by name. Pictures go in as uint8 BGR, shaped (batch, height, width, 3)."""
-        outputs = self._request.infer(list(inputs), share_inputs=True)
+        outputs = self._request.infer(pictures, share_inputs=True)
         return dict(zip(self._output_names, outputs.to_tuple(), strict=True))
 
     def _described(self, model: Any, kind: str) -> dict[str, Any]:

@@ -24,7 +24,6 @@ def test_nonsense_is_refused(arguments):
 def test_one_animal_keeps_one_name():
     found = Detections([[0, 0, 10, 10], [1, 0, 11, 10], [20, 0, 30, 10]], [0.6, 0.9, 0.3], [0, 1, 2])
     assert found.without_overlaps(0.5).class_id.tolist() == [1, 2]
-    assert found.without_overlaps(0.5, limit=1).class_id.tolist() == [1]
 
 
 @given(st.lists(st.tuples(*[st.integers(1, 20)] * 4, st.floats(0, 1)), min_size=1, max_size=15))
