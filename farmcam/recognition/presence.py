@@ -50,7 +50,8 @@ def passes_the_lane(glimpses: Sequence[Glimpse], view: CameraView, frame_count: 
     if view == "back":
         return True
     sizes = np.array([glimpse.xyxy[2:] - glimpse.xyxy[:2] for glimpse in glimpses])
-    if np.percentile(sizes[:, 0] / sizes[:, 1].clip(min=1), 80) < 0.9:
+    # A person is upright, though one box may take in a shadow too. So the widest never decides.
+    if np.percentile(sizes[:, 0] / sizes[:, 1].clip(min=1), 80, method="lower") < 0.9:
         return False
     if 2 * sum(glimpse.distance_m is not None for glimpse in glimpses) >= len(glimpses):
         return True

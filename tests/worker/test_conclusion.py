@@ -41,6 +41,11 @@ def lane(*places):
         pytest.param(lane(*({1: x, 2: x - 240} for x in range(20, 290, 28))), ["1"], id="next one waits"),
         pytest.param(walk(1, 20, 150) + [paint()] * 2 + walk(1, 216, 300), ["1"], id="missed twice"),
         pytest.param([paint((9, x, 120, (40, 130))) for x in range(100, 220, 20)], [], id="person"),
+        pytest.param(
+            [paint((9, 130, 120, (150, 150))), paint((9, 180, 120, (110, 150)))],
+            [],
+            id="person with a shadow",
+        ),
         pytest.param([paint((9, x, 60, (30, 14))) for x in range(100, 220, 20)], [], id="bird"),
         pytest.param(
             [paint((2, 160, 30, (80, 48)), in_lane(1, x)) for x in range(20, 300, 28)], ["1"], id="pen"
