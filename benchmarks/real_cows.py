@@ -31,6 +31,14 @@ def boxes_by_file(home, folder, view):
     return {Path(row["file"]).name: [found["box"] for found in row["detections"]] for row in rows}
 
 
+def backs(home, folder, asked):
+    trial = Path(home, asked)
+    trial.mkdir()
+    for name, part in (("gallery", "gallery"), ("query", asked)):
+        (trial / name).symlink_to((folder / part).resolve())
+    return farmcam(home, "evaluate", "herd", trial, "--view", "back", "--crops")
+
+
 def stalls(home, folder):
     """Cows are counted right of 15% of the width and below 15% of the height, as the labels were."""
     found, exact = boxes_by_file(home, folder, "back"), 0
@@ -78,8 +86,9 @@ def coco(folder):
 
 def main(data):
     with tempfile.TemporaryDirectory() as home:
-        for row in farmcam(home, "evaluate", "herd", data / "backs", "--view", "back", "--crops"):
-            print("backs:", row)
+        for asked in ("query", "spare"):
+            for row in backs(home, data / "backs", asked):
+                print(f"backs/{asked}:", row)
         print("stalls:", stalls(home, data / "stalls"))
         print("chute:", chute(home, data / "chute"))
         print("flanks:", flanks(home, data / "flanks"))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import groupby, islice
 
 from farmcam.capture.spool import SpoolError
 from farmcam.pictures import encode_jpeg
@@ -131,14 +132,11 @@ def _embedding(
 
     def embed(glimpses: Sequence[Glimpse]) -> list[CoatPrint]:
         prints = []
-        for start in range(0, len(glimpses), _EMBEDDED_AT_ONCE):
-            beat()
-            crops = reading.crops(glimpses[start : start + _EMBEDDED_AT_ONCE])
-            prints += embedder.embed(crops, reading.manifest.view)
-        return [
-            replace(one, view=flanks[glimpse], flank_in_doubt=False) if glimpse in flanks else one
-            for glimpse, one in zip(glimpses, prints, strict=True)
-        ]
+        for view, alike in groupby(glimpses, lambda one: flanks.get(one, reading.manifest.view)):
+            while batch := list(islice(alike, _EMBEDDED_AT_ONCE)):
+                beat()
+                prints += embedder.embed(reading.crops(batch), view)
+        return prints
 
     return embed
 
