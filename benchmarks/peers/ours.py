@@ -23,12 +23,12 @@ def identify(photos, herd):
     from farmcam.store.database import open_database
     from farmcam.worker.enrol import enrol_folder
     from farmcam.worker.identify import Identifier
-    from farmcam.worker.recogniser import Models
+    from farmcam.worker.recogniser import Models, half_the_cores
 
     files = list(map(str, photos_in(Path(photos))))
     with tempfile.TemporaryDirectory() as folder, open_database(Home(Path(folder))) as database:
         list(enrol_folder(database, Path(herd), "back", crops=True))
-        identifier = Identifier(database, Models(database.home), "back", crops=False)
+        identifier = Identifier(database, Models(database.home, half_the_cores()), "back", crops=False)
         take_turns(lambda: list(identifier.each(files)), len(files))
 
 

@@ -27,7 +27,7 @@ EXPORTS = {
     "openvino": {"format": "openvino"},  # In bfloat16, where the CPU has it.
     "openvino-int8": {"format": "openvino", "int8": True},
 }
-HEAT_FRAMES = 12
+HEAT_FRAMES, HEAT_ROUNDS = 12, 6
 
 
 def described(folder, train, valid):
@@ -77,11 +77,14 @@ def detect(job, photos, cache, model, width, back_end=None):
     if back_end:
         take_turns(make(exported(photos, Path(cache), model, shape, back_end), frames, shape), len(frames))
         return
-    times_ms = {}
-    for name in EXPORTS:
-        if job == "boxes" or name.startswith("openvino"):
-            work = make(exported(photos, Path(cache), model, shape, name), frames[:HEAT_FRAMES], shape)
-            times_ms[name] = min(time_ms(work, HEAT_FRAMES) for _ in range(2))
+    works = {
+        name: make(exported(photos, Path(cache), model, shape, name), frames[:HEAT_FRAMES], shape)
+        for name in EXPORTS
+        if job == "boxes" or name.startswith("openvino")
+    }
+    # In rounds, so that a slow moment on the machine does not put out the fastest.
+    rounds = [{name: time_ms(work, HEAT_FRAMES) for name, work in works.items()} for _ in range(HEAT_ROUNDS)]
+    times_ms = {name: min(one[name] for one in rounds) for name in works}
     answer({"heat": times_ms, "version": ultralytics.__version__})
 
 

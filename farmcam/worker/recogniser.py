@@ -32,6 +32,11 @@ _LEAST_DECODED_PX = 480
 _BLANK = np.zeros((90, 160, 3), np.uint8)
 
 
+def half_the_cores() -> int:
+    """The threads for a small model, which gains little from more while other work runs beside it."""
+    return max(1, len(os.sched_getaffinity(0)) // 2)
+
+
 class Models:
     """Loads each model when it is first needed, and again once the farm has put another in its place."""
 
@@ -46,9 +51,7 @@ class Models:
         path = default if own_file is None else self._home.root / own_file
         changed_ns = path.stat().st_mtime_ns if path.exists() else 0
         if path not in self._detectors or self._detectors[path][0] != changed_ns:
-            # The farm's is small, and gains little from the cores on which decoding and naming run beside it.
-            cores = None if own_file else max(1, len(os.sched_getaffinity(0)) // 2)
-            detector = Detector(path, threads=self._threads or cores)
+            detector = Detector(path, threads=self._threads or (None if own_file else half_the_cores()))
             with _trial_of(path):
                 detector.detect(_BLANK)
             self._detectors[path] = changed_ns, detector

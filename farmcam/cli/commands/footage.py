@@ -98,7 +98,7 @@ def identify(
     from farmcam.store.database import open_database
     from farmcam.worker.annotate import Annotator
     from farmcam.worker.identify import Identifier, photo_groups
-    from farmcam.worker.recogniser import Models
+    from farmcam.worker.recogniser import Models, half_the_cores
 
     batch, groups, farm = Batch(), [], chosen_home(home)
     for group in photo_groups(paths):
@@ -111,7 +111,8 @@ def identify(
     with ExitStack() as stack:
         has_record = farm.database_file.exists() or farm.settings_file.exists()
         database = stack.enter_context(open_database(farm)) if has_record else None
-        identifier = Identifier(database, Models(farm), _view(view), crops=crops)
+        models = Models(farm, None if crops else half_the_cores())
+        identifier = Identifier(database, models, _view(view), crops=crops)
 
     def rows() -> Iterator[dict[str, Any]]:
         if together:
