@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from farmcam.files import locked
 from farmcam.recognition.detector import PAD_GREY, chosen, letterbox
 from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelError, ModelFile
 
@@ -68,7 +69,7 @@ def test_boxes_are_cut_to_the_picture_and_those_in_the_padding_go():
     assert (found.xyxy.tolist(), found.class_id.tolist()) == ([[0, 10, 50, 100]], [1])
 
 
-def test_a_damaged_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):
+def test_a_damaged_busy_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):
     def numbers(cache):
         monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
         return ModelFile(SHIPPED_WEIGHTS / "torso.onnx", "torso").run(pictures)["numbers"].tolist()
@@ -84,3 +85,6 @@ def test_a_damaged_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):
         blob.write_bytes(damaged)
         assert numbers(tmp_path) == first
     assert numbers(blob / "under-a-file") == first
+    blob.unlink()
+    with locked(blob.parent):
+        assert numbers(tmp_path) == first and not blob.exists()
