@@ -85,7 +85,7 @@ def quantised(
     silence_telemetry()
     import nncf
 
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)  # nncf.set_log_level changes handlers as well.
     inputs = [{INPUT: picture[None]} for picture in pictures]
     graph = traced(copy.deepcopy(net).cpu().eval(), inputs[0][INPUT], outputs, any_size=kind == "detector")
     exact = [node.name for node in graph.graph.node if not _EIGHT_BIT_NODE.match(node.name)]
