@@ -21,9 +21,9 @@ def check_camera(camera):
     with camera:
         frames = [camera.grab() for _ in range(4)]
         assert [frame.number for frame in frames] == sorted({frame.number for frame in frames})
-        time.sleep(0.8)
+        time.sleep(0.3)
         asked_at = time.monotonic()
-        assert asked_at - 0.6 < camera.grab().at_s <= time.monotonic() + 0.01
+        assert asked_at - 0.25 < camera.grab().at_s <= time.monotonic() + 0.01
     picture = frames[0].bgr()
     assert picture.dtype == np.uint8 and picture.shape[2] == 3
     stored = cv2.imdecode(np.frombuffer(frames[0].jpeg(), np.uint8), cv2.IMREAD_COLOR)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from farmcam.files import locked
-from farmcam.recognition.detector import PAD_GREY, chosen, letterbox
+from farmcam.recognition.detector import MOST_DETECTIONS, PAD_GREY, chosen, letterbox
 from farmcam.recognition.model_file import SHIPPED_WEIGHTS, ModelError, ModelFile
 
 SHIPPED = SHIPPED_WEIGHTS / "detector.onnx"
@@ -67,6 +67,13 @@ def test_boxes_are_cut_to_the_picture_and_those_in_the_padding_go():
     xyxy = np.array([[-5, 10, 50, 120], [0, 105, 50, 125], [60, 0, 90, 30]], np.float32)
     found = chosen(xyxy, np.array([[0.1, 0.8], [0.9, 0], [0.2, 0.3]], np.float32), (100, 100), 0.5, 0.5)
     assert (found.xyxy.tolist(), found.class_id.tolist()) == ([[0, 10, 50, 100]], [1])
+
+
+def test_of_too_many_boxes_the_best_are_kept():
+    lefts = 10 * np.arange(MOST_DETECTIONS + 5, dtype=np.float32)[:, None]
+    scores = np.linspace(0.6, 0.9, len(lefts), dtype=np.float32)
+    found = chosen(lefts * (1, 0, 1, 0) + (0, 0, 8, 8), scores[:, None], (2000, 10), 0.5, 0.5)
+    assert found.score.tolist() == scores[:4:-1].tolist()
 
 
 def test_a_damaged_busy_or_unwritable_cache_changes_no_answer(tmp_path, monkeypatch):

@@ -207,8 +207,7 @@ def test_a_killed_training_carries_on_from_its_checkpoint(patches, tmp_path):
             time.sleep(0.02)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    # The curves are written first, so they may be a row ahead of the checkpoint.
-    before = "\n".join((tmp_path / "curves.csv").read_text().splitlines()[:2])
+    before = (tmp_path / "curves.csv").read_text()
     command(*arguments)
     after = (tmp_path / "curves.csv").read_text()
     assert after.startswith(before) and after.splitlines()[-1].startswith("30,")
